@@ -1,0 +1,68 @@
+"""The three kinds of attribute, and the one spelling that each value is stored in."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from genet_core.errors import RequestError
+
+Kind = Literal["category", "number", "text"]
+Value = list[str] | float | str
+Attributes = dict[str, Value]
+
+COORDINATE_LIMITS = {"lat": 90, "lon": 180}
+_WHOLE_DECIMAL = re.compile(r"-?\d+\.0")
+
+
+def label(value: object) -> str:
+    """Spell a category: 274, 274.0 and "274" are one label, as are true and "True"."""
+    text = str(value).strip()
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text[:-2] if _WHOLE_DECIMAL.fullmatch(text) else text
+
+
+def number(value: object, field: str) -> float:
+    """Read a finite number, also from its spelling."""
+    try:
+        amount = float(str(value))
+    except ValueError:
+        amount = math.nan
+    if not math.isfinite(amount):
+        raise RequestError(field, f"expected a finite number, got {str(value)[:40]!r}")
+    return amount
+
+
+def kind_of(name: str, value: object) -> Kind:
+    """The kind of an attribute that training never saw, from its first value."""
+    if name in COORDINATE_LIMITS or type(value) in (int, float):
+        return "number"
+    return "text" if name == "title" else "category"
+
+
+def coerce(attributes: Mapping[str, Any], kinds: Mapping[str, Kind]) -> dict[str, Value | None]:
+    """Give JSON attributes their stored form. None, which removes an attribute, stays None."""
+    return {
+        name: _coerce(name, value, kinds.get(name) or kind_of(name, value))
+        for name, value in attributes.items()
+    }
+
+
+def updated(attributes: Attributes, changes: Mapping[str, Value | None]) -> Attributes:
+    """The attributes with the changes laid over them."""
+    return {name: value for name, value in {**attributes, **changes}.items() if value is not None}
+
+
+def _coerce(name: str, value: Any, kind: Kind) -> Value | None:
+    if value is None or value == "":
+        return None
+    if kind == "number":
+        amount = number(value, f"attributes.{name}")
+        if abs(amount) > (limit := COORDINATE_LIMITS.get(name, math.inf)):
+            raise RequestError(f"attributes.{name}", f"expected -{limit} to {limit}, got {amount}")
+        return amount
+    parts = value if isinstance(value, list | tuple) else str(value).split("|")
+    if kind == "text":
+        return "|".join(map(str, parts))
+    return list(dict.fromkeys(filter(None, map(label, parts)))) or None

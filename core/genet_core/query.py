@@ -1,0 +1,65 @@
+"""What the engine is asked, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Route = Literal["recommend", "next", "similar"]
+Repeats = Literal["auto", "never", "allow"]
+Source = Literal["history", "profile", "item", "popular"]
+
+
+class Event(NamedTuple):
+    """One interaction. `timestamp` is in epoch seconds."""
+
+    item_id: str
+    timestamp: float | None = None
+    event_type: str | None = None
+    rating: float | None = None
+
+
+class Near(NamedTuple):
+    """A circle on the globe."""
+
+    lat: float
+    lon: float
+    km: float
+
+
+@dataclass(slots=True)
+class Query:
+    """One list to make.
+
+    `events` are those that the model has not learnt, oldest first; they follow the user's trained
+    history. On the `similar` route the only event names the item. `attributes` are laid over the
+    user's trained ones, and `friends`, when given, replace the trained ones. `memo` is the GRU
+    state from an earlier `Listing`: only a cache, ignored unless it matches the model and events.
+    """
+
+    route: Route = "recommend"
+    user_id: str | None = None
+    events: Sequence[Event] = ()
+    attributes: Mapping[str, Any] | None = None
+    friends: Sequence[str] | None = None
+    memo: bytes | None = None
+    k: int = 10
+    candidates: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    filter: Mapping[str, Any] | None = None
+    near: Near | None = None
+    repeats: Repeats = "auto"
+    diversity: float = 0.0
+    explain: bool = False
+    with_attributes: bool = False
+
+
+@dataclass(slots=True)
+class Listing:
+    """min(k, eligible) distinct items, best first. `memo` is set when the GRU state moved on."""
+
+    item_ids: list[str]
+    scores: list[float]
+    source: Source
+    reasons: list[list[str]] | None = None
+    attributes: list[dict[str, Any]] | None = None
+    memo: bytes | None = None

@@ -1,0 +1,1 @@
+"""The HTTP service, its live state and its client."""
