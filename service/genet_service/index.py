@@ -1,0 +1,148 @@
+"""Nearest-neighbour search with FAISS: one index for each of a model's item spaces.
+
+Each index is chosen from the catalogue's size and from its recall on the model's own queries.
+`python -m genet_service.index FOLDER` builds them, so that a trainer need not import faiss.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import faiss
+import numpy as np
+from genet_core.model import SPACES, Model
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from genet_core.errors import GenetError, ModelError
+from genet_core.manifest import Record
+
+if TYPE_CHECKING:
+    from genet_core.engine import Search
+
+Vectors = NDArray[np.float32]
+
+PLANS = "index.json"
+EXACT_UP_TO = 4_000
+SCAN_UP_TO = 40_000
+SAMPLE_QUERIES = 500
+USUAL_DEPTH = 100
+RECALL_NEEDED = {10: 0.99, USUAL_DEPTH: 0.96}
+
+
+class Plan(BaseModel, frozen=True):
+    """How one space is searched, and the share of the exact top 10 and top 100 that it finds.
+
+    An approximate index visits `probes` of its cells, and scores `rescored` times as many items
+    as were asked for again with their exact vectors.
+    """
+
+    factory: str
+    probes: int = 0
+    rescored: float = 0
+    recall: dict[int, float] = {}
+
+
+class Plans(Record, frozen=True):
+    spaces: dict[str, Plan]
+
+
+class Index:
+    """A `Search`: queries [batch, dim] to item rows [batch, depth], best first, padded by -1."""
+
+    def __init__(self, index: Any, plan: Plan) -> None:
+        self.faiss = index
+        self.plan = plan
+        self._cells = faiss.extract_index_ivf(index) if plan.probes else None
+        if plan.rescored:
+            index.k_factor = plan.rescored
+
+    def __call__(self, queries: Vectors, depth: int) -> NDArray[np.int64]:
+        faiss.omp_set_num_threads(1)  # Holds for the calling thread only.
+        if self._cells is not None:
+            self._cells.nprobe = round(self.plan.probes * max(1, depth / USUAL_DEPTH) ** 0.5)
+        rows: NDArray[np.int64] = self.faiss.search(queries, depth)[1]
+        return rows
+
+
+def open_searches(folder: Path, model: Model) -> Mapping[str, "Search"]:
+    """The indexes of a version, memory-mapped so that workers share them."""
+    plans = Plans.parse((folder / PLANS).read_bytes(), PLANS).spaces
+    searches = {}
+    for space in SPACES:
+        try:
+            index = faiss.read_index(str(folder / f"{space}.faiss"), faiss.IO_FLAG_MMAP_IFC)
+        except RuntimeError as error:
+            raise ModelError(f"cannot read {folder / space}.faiss: {error}") from error
+        if (index.ntotal, index.d) != model.vectors(space).shape:
+            raise ModelError(f"{folder / space}.faiss was built for another model")
+        searches[space] = Index(index, plans[space])
+    return searches
+
+
+def write_indexes(folder: Path) -> None:
+    """Add the indexes to a saved model, and check that they open."""
+    model, plans = Model.load(folder), {}
+    for space in SPACES:
+        index = build(model.vectors(space), model.sample_queries(space, SAMPLE_QUERIES))
+        with (folder / f"{space}.faiss").open("wb") as file:
+            faiss.write_index(index.faiss, faiss.PyCallbackIOWriter(file.write))
+        plans[space] = index.plan
+    (folder / PLANS).write_bytes(Plans(spaces=plans).encode())
+    open_searches(folder, model)
+
+
+def build(vectors: Vectors, queries: Vectors) -> Index:
+    """The cheapest index over vectors [items, dim] with enough recall; else an exact one."""
+    vectors = np.ascontiguousarray(vectors)
+    exact = Index(_filled("Flat", vectors), Plan(factory="Flat"))
+    if len(vectors) <= EXACT_UP_TO or not len(queries):
+        return exact
+    best = exact.faiss.search(queries, USUAL_DEPTH)[0]
+    for index in _ladder(vectors):
+        found = _recall(index, vectors, queries, best)
+        if all(found[depth] >= needed for depth, needed in RECALL_NEEDED.items()):
+            return Index(index.faiss, index.plan.model_copy(update={"recall": found}))
+    return exact
+
+
+def _ladder(vectors: Vectors) -> Iterator[Index]:
+    """Approximate indexes in order of cost: 4-bit codes in a few cells, then all codes."""
+    items, dim = vectors.shape
+    codes = f"PQ{dim // 2 if dim % 2 == 0 else dim}x4fs"
+    if items > SCAN_UP_TO:
+        cells = round(items**0.5)
+        factory = f"IVF{cells},{codes},RFlat"
+        index = _filled(factory, vectors)
+        for share in (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33):
+            for rescored in (2, 4):
+                yield Index(
+                    index, Plan(factory=factory, probes=round(share * cells), rescored=rescored)
+                )
+    factory = f"{codes},RFlat"
+    index = _filled(factory, vectors)
+    for rescored in (2, 3, 4, 6, 10, 16):
+        yield Index(index, Plan(factory=factory, rescored=rescored))
+
+
+def _filled(factory: str, vectors: Vectors) -> Any:
+    index = faiss.index_factory(vectors.shape[1], factory, faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors)
+    index.add(vectors)
+    return index
+
+
+def _recall(index: Index, vectors: Vectors, queries: Vectors, best: Vectors) -> dict[int, float]:
+    """At each depth, the share of results that score as well as the last of exact search."""
+    rows = index(queries, USUAL_DEPTH)
+    scores = np.where(rows >= 0, np.einsum("qkd,qd->qk", vectors[rows], queries), -np.inf)
+    floors = best - 1e-5 * np.abs(best[:, :1])
+    return {k: float(np.mean(scores[:, :k] >= floors[:, k - 1 : k])) for k in RECALL_NEEDED}
+
+
+if __name__ == "__main__":
+    try:
+        write_indexes(Path(sys.argv[1]))
+    except (GenetError, OSError) as error:
+        sys.exit(str(error))
