@@ -4,14 +4,14 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fsspec
 
 from genet_core.errors import GenetError
-from genet_core.storage import appearing
+from genet_core.storage import appearing, cache_folder
 
 COPIES_KEPT = 3
 
@@ -26,6 +26,10 @@ class ObjectStore:
         except (ImportError, ValueError) as error:
             raise GenetError(f"cannot open {url}: {error}") from error
         self._root = root.rstrip("/")
+
+    def check_writable(self) -> None:
+        self.write(".probe", b"")
+        self.remove(".probe")
 
     def read(self, name: str) -> bytes | None:
         with self._reaching(name) as path, suppress(FileNotFoundError):
@@ -56,17 +60,20 @@ class ObjectStore:
                 self.remove(folder)
             raise
 
-    def download(self, folder: str) -> Path:
+    def download(self, folder: str, verify: Callable[[Path], None]) -> Path:
         """Copies are cached, so that the workers of one machine map the same files."""
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "genet"
-        copy = cache / hashlib.sha256(self._url.encode()).hexdigest()[:16] / folder
+        copy = cache_folder() / hashlib.sha256(self._url.encode()).hexdigest()[:16] / folder
         copy.parent.mkdir(parents=True, exist_ok=True)
         with _locked(copy.parent):
-            if not copy.exists():
+            try:
+                verify(copy)
+                copy.touch()
+            except GenetError:
+                shutil.rmtree(copy, ignore_errors=True)
                 with appearing(copy) as draft:
                     self.copy_out(folder, draft)
-            copy.touch()
-            by_use = sorted(copy.parent.iterdir(), key=lambda other: other.stat().st_mtime)
+                    verify(draft)
+            by_use = sorted(copy.parent.iterdir(), key=lambda other: other.stat().st_mtime_ns)
             for unused in by_use[:-COPIES_KEPT]:
                 shutil.rmtree(unused)
         return copy

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +11,9 @@ from uuid import uuid4
 
 class Storage(Protocol):
     """Names are relative, with forward slashes. Failures are OSErrors."""
+
+    def check_writable(self) -> None:
+        """Fail now if a write would, and leave nothing behind."""
 
     def read(self, name: str) -> bytes | None:
         """The file's content, or None if there is no such file."""
@@ -27,12 +30,16 @@ class Storage(Protocol):
     def upload(self, source: Path, folder: str, last: str) -> None:
         """Copy a folder of files in, so that the file `last` is never there without the rest."""
 
-    def download(self, folder: str) -> Path:
-        """A local folder with the content of one that never changes."""
+    def download(self, folder: str, verify: Callable[[Path], None]) -> Path:
+        """A local folder with the content of one that never changes, which `verify` passed."""
 
 
 def is_url(location: str | Path) -> bool:
     return "://" in str(location)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "genet"
 
 
 def open_storage(location: str | Path) -> Storage:
@@ -46,6 +53,11 @@ def open_storage(location: str | Path) -> Storage:
 class Disk:
     def __init__(self, root: Path) -> None:
         self._root = root
+
+    def check_writable(self) -> None:
+        nearest = next(path for path in (self._root, *self._root.parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise PermissionError(f"{nearest} is not a folder that this user can write to")
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -69,7 +81,8 @@ class Disk:
             for path in source.iterdir():
                 shutil.copyfile(path, draft / path.name)
 
-    def download(self, folder: str) -> Path:
+    def download(self, folder: str, verify: Callable[[Path], None]) -> Path:
+        verify(self._root / folder)
         return self._root / folder
 
 

@@ -24,7 +24,7 @@ ABANDONED_AFTER = timedelta(hours=6)
 class Pointer(Record, frozen=True):
     """`promoted` ends with the current version; rolling back drops its last entry."""
 
-    promoted: list[str] = []
+    promoted: tuple[str, ...] = ()
 
 
 class Version(NamedTuple):
@@ -60,15 +60,13 @@ class Versions:
 
     def open(self, version: str | None = None) -> Version:
         """A version, by default the current one, with every file checked against its manifest."""
-        if (version := version or self.current()) is None:
+        if version is None and (version := self.current()) is None:
             raise ModelError(
                 f"{self.location} has no current version: make one with `genet train`, "
                 "or choose one with `genet models promote`"
             )
         manifest = self.manifest(version)
-        folder = self.storage.download(f"versions/{version}")
-        manifest.verify(folder)
-        return Version(folder, manifest)
+        return Version(self.storage.download(f"versions/{version}", manifest.verify), manifest)
 
     def publish(self, staged: Path, **facts: Any) -> Manifest:
         """Copy a folder of files in as a new version. `facts` are fields of its manifest."""
@@ -107,9 +105,9 @@ class Versions:
         self._sweep()
         return doomed
 
-    def _promoted(self) -> list[str]:
+    def _promoted(self) -> tuple[str, ...]:
         content = self.storage.read(POINTER)
-        return Pointer.parse(content, f"{self.location}/{POINTER}").promoted if content else []
+        return Pointer.parse(content, f"{self.location}/{POINTER}").promoted if content else ()
 
     def _earlier(self) -> list[str]:
         published = set(self.ids())
@@ -118,7 +116,7 @@ class Versions:
     def _point_at(self, promoted: list[str]) -> None:
         self.open(promoted[-1])
         published = set(self.ids())
-        pointer = Pointer(promoted=[version for version in promoted if version in published])
+        pointer = Pointer(promoted=tuple(version for version in promoted if version in published))
         self.storage.write(POINTER, pointer.encode())
 
     def _sweep(self) -> None:

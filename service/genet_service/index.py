@@ -6,6 +6,8 @@ Each index is chosen from the catalogue's size and from its recall on the model'
 
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import product
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +27,13 @@ Vectors = NDArray[np.float32]
 
 PLANS = "index.json"
 EXACT_UP_TO = 4_000
-SCAN_UP_TO = 40_000
+SCAN_UP_TO = 20_000
 SAMPLE_QUERIES = 500
 USUAL_DEPTH = 100
-RECALL_NEEDED = {10: 0.99, USUAL_DEPTH: 0.96}
+RECALL_NEEDED = {10: 0.99, USUAL_DEPTH: 0.97}
+SHARES_VISITED = (0.01, 0.015, 0.02, 0.03, 0.045, 0.07, 0.1, 0.14, 0.2, 0.3, 0.45, 0.7, 1.0)
+RESCORED = (1.25, 1.5, 2, 3, 5, 10)
+RESCORING_COST = 4_000  # Rescoring 100 items takes as long as scanning this many codes.
 
 
 class Plan(BaseModel, frozen=True):
@@ -42,6 +47,10 @@ class Plan(BaseModel, frozen=True):
     probes: int = 0
     rescored: float = 0
     recall: dict[int, float] = {}
+
+    def __str__(self) -> str:
+        found = [f"{share:.1%} of the exact top {k}" for k, share in self.recall.items()]
+        return f"{self.factory}, finding {' and '.join(found)}" if found else "exact"
 
 
 class Plans(Record, frozen=True):
@@ -81,7 +90,7 @@ def open_searches(folder: Path, model: Model) -> Mapping[str, "Search"]:
     return searches
 
 
-def write_indexes(folder: Path) -> None:
+def write_indexes(folder: Path) -> dict[str, Plan]:
     """Add the indexes to a saved model, and check that they open."""
     model, plans = Model.load(folder), {}
     for space in SPACES:
@@ -91,6 +100,7 @@ def write_indexes(folder: Path) -> None:
         plans[space] = index.plan
     (folder / PLANS).write_bytes(Plans(spaces=plans).encode())
     open_searches(folder, model)
+    return plans
 
 
 def build(vectors: Vectors, queries: Vectors) -> Index:
@@ -108,22 +118,14 @@ def build(vectors: Vectors, queries: Vectors) -> Index:
 
 
 def _ladder(vectors: Vectors) -> Iterator[Index]:
-    """Approximate indexes in order of cost: 4-bit codes in a few cells, then all codes."""
+    """Approximate indexes of 4 bits a dimension, from the cheapest search to the dearest."""
     items, dim = vectors.shape
-    codes = f"PQ{dim // 2 if dim % 2 == 0 else dim}x4fs"
-    if items > SCAN_UP_TO:
-        cells = round(items**0.5)
-        factory = f"IVF{cells},{codes},RFlat"
-        index = _filled(factory, vectors)
-        for share in (0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33):
-            for rescored in (2, 4):
-                yield Index(
-                    index, Plan(factory=factory, probes=round(share * cells), rescored=rescored)
-                )
-    factory = f"{codes},RFlat"
+    cells = round(items**0.5) if items > SCAN_UP_TO else 0
+    factory = f"IVF{cells},PQ{dim}x4fs,RFlat" if cells else f"PQ{dim}x4fs,RFlat"
     index = _filled(factory, vectors)
-    for rescored in (2, 3, 4, 6, 10, 16):
-        yield Index(index, Plan(factory=factory, rescored=rescored))
+    efforts = product(SHARES_VISITED if cells else [1.0], RESCORED)
+    for share, rescored in sorted(efforts, key=lambda e: e[0] * items + e[1] * RESCORING_COST):
+        yield Index(index, Plan(factory=factory, probes=ceil(share * cells), rescored=rescored))
 
 
 def _filled(factory: str, vectors: Vectors) -> Any:
@@ -143,6 +145,7 @@ def _recall(index: Index, vectors: Vectors, queries: Vectors, best: Vectors) -> 
 
 if __name__ == "__main__":
     try:
-        write_indexes(Path(sys.argv[1]))
+        for name, chosen in write_indexes(Path(sys.argv[1])).items():
+            print(f"Index of the {name} space: {chosen}.")
     except (GenetError, OSError) as error:
         sys.exit(str(error))

@@ -1,0 +1,47 @@
+"""`genet evaluate`: accuracy beside baselines."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from genet_cli.options import read_inputs, recipe_options
+
+SPLITS = ["leave-one-out", "top-n", "time", "new-items", "new-users", "rare-items", "rare-users"]
+
+
+@click.command("evaluate")
+@click.argument("data")
+@click.option(
+    "--split",
+    "splits",
+    type=click.Choice(SPLITS),
+    multiple=True,
+    default=SPLITS[:1],
+    help="What to hold out. Repeatable; each split costs one training.",
+)
+@click.option(
+    "--sampled",
+    is_flag=True,
+    help="Also rank against 99 sampled items, as the paper does. Not comparable with the rest.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    default="evaluation",
+    help="The folder for evaluation.json and evaluation.html.",
+)
+@recipe_options
+def command(data: str, splits: tuple[str, ...], sampled: bool, out: Path, **how: Any) -> None:
+    """Train on part of DATA, and measure how well the rest is predicted."""
+    from genet_training.evaluation.report import Report, text
+    from genet_training.evaluation.study import evaluate
+
+    dataset, recipe = read_inputs(data, **how)
+    out.mkdir(parents=True, exist_ok=True)
+    studies = []
+    for study in evaluate(dataset, recipe, splits, sampled):
+        click.echo(f"\n{text(study)}")
+        studies.append(study)
+    report = Report.of(data, dataset, recipe, studies)
+    click.echo(f"\nWrote {' and '.join(map(str, report.write(out)))}.")

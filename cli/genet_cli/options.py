@@ -1,0 +1,104 @@
+"""Arguments and options that several commands share, and the reading of what they name."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from genet_core.storage import is_url
+
+if TYPE_CHECKING:
+    from genet_training.recipes import Recipe
+
+    from genet_service.store import Store
+    from genet_training.dataset import Dataset
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+models_option = click.option(
+    "--models", required=True, metavar="DIR", help="The models folder, or an object-store URL."
+)
+
+
+def recipe_options(command: Command) -> Command:
+    """--recipe, --seed and --set, which `read_inputs` takes."""
+    recipe = click.option(
+        "--recipe",
+        type=click.Choice(["default", "paper"]),
+        default="default",
+        help="`paper` trains exactly as published, and is less accurate.",
+    )
+    seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Reproduces a run.")
+    settings = click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=lambda _context, _option, pairs: dict(map(_setting, pairs)),
+        help="Change a setting of the recipe, as in sequence.epochs=5. Repeatable.",
+    )
+    return recipe(seed(settings(command)))
+
+
+def store_options(command: Command) -> Command:
+    """--redis and --redis-prefix, which `live_store` takes."""
+    redis = click.option(
+        "--redis", metavar="URL", help="The Redis that DIR is served with, if any."
+    )
+    prefix = click.option("--redis-prefix", help="Its key prefix; by default the one last served.")
+    return redis(prefix(command))
+
+
+def live_store(
+    models: str, redis: str | None, prefix: str | None
+) -> AbstractContextManager["Store | None"]:
+    """The live state that a models folder is served with, or None if it never was."""
+    from genet_service.store import served_store
+
+    store = served_store(models, redis, prefix)
+    return nullcontext() if store is None else closing(store)
+
+
+def read_inputs(
+    data: str, recipe: str, seed: int | None, settings: dict[str, Any]
+) -> tuple["Dataset", "Recipe"]:
+    """The tables, and the recipe as genet.toml and then the command line change it."""
+    from genet_training.recipes import configured
+
+    from genet_training.data import read
+
+    settings = settings if seed is None else {**settings, "seed": seed}
+    configured(recipe, settings)  # Refuse a misspelt setting before a long read.
+    with local_data(data) as folder:
+        reading = read(folder)
+    for note in reading.notes:
+        click.echo(note)
+    return reading.dataset, configured(recipe, {**reading.training, **settings})
+
+
+@contextmanager
+def local_data(data: str) -> Iterator[Path]:
+    """DATA as a local folder: itself, or a temporary copy of the files at a URL."""
+    if not is_url(data):
+        yield Path(data)
+        return
+    from genet_core.object_store import ObjectStore
+
+    with TemporaryDirectory(prefix="genet-") as scratch:
+        folder = Path(scratch, "data")
+        ObjectStore(data).copy_out("", folder)
+        yield folder
+
+
+def _setting(pair: str) -> tuple[str, Any]:
+    key, equals, value = pair.partition("=")
+    if not equals:
+        raise click.BadParameter(f"expected KEY=VALUE, got {pair!r}")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value

@@ -1,0 +1,105 @@
+"""`genet train`: tables and live state in, a model version out."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from genet_cli.options import live_store, models_option, read_inputs, recipe_options, store_options
+from genet_core.errors import ModelError
+
+if TYPE_CHECKING:
+    from genet_core.model import Model
+    from genet_training.pipeline import Trained
+
+    from genet_core.manifest import Manifest
+    from genet_core.versions import Versions
+
+
+@click.command("train")
+@click.argument("data")
+@models_option
+@recipe_options
+@store_options
+def command(
+    data: str, models: str, redis: str | None, redis_prefix: str | None, **how: Any
+) -> None:
+    """Train on the tables in DATA, a folder or URL, and on all that was sent to the service.
+
+    The new version becomes current unless validation refuses it.
+    """
+    from genet_training.pipeline import train
+
+    from genet_cli.live_state import move_to_archive, with_live_state
+    from genet_core.versions import Versions
+
+    started, versions = time.monotonic(), Versions(models)
+    versions.storage.check_writable()
+    with live_store(models, redis, redis_prefix) as store:
+        dataset, recipe = read_inputs(data, **how)
+        dataset, absorbed = with_live_state(dataset, versions, store)
+        trained = train(dataset, recipe, _current_model(versions))
+        manifest = _publish(trained, versions, absorbed)
+        click.echo(f"Trained in {time.monotonic() - started:.0f} s.")
+        _conclude(manifest, versions)
+        if store:
+            move_to_archive(versions, store)
+
+
+def _current_model(versions: "Versions") -> "Model | None":
+    """A damaged version must not stand in the way of the one that replaces it."""
+    from genet_core.model import Model
+
+    if (current := versions.current()) is None:
+        return None
+    try:
+        return Model.load(versions.open(current).folder)
+    except ModelError as error:
+        click.echo(f"Not comparing with the current version: {error}.", err=True)
+        return None
+
+
+def _publish(trained: "Trained", versions: "Versions", absorbed: dict[str, Any]) -> "Manifest":
+    facts = trained.model.facts
+    width = max(map(len, facts.summary))
+    for name, count in facts.summary.items():
+        click.echo(f"  {name:<{width}}  {count:>11,}")
+    with TemporaryDirectory(prefix="genet-") as scratch:
+        trained.model.save(Path(scratch))
+        _add_indexes(Path(scratch))
+        return versions.publish(
+            Path(scratch),
+            settings=facts.settings,
+            summary=facts.summary,
+            absorbed=absorbed,
+            accepted=trained.verdict.accepted,
+            reason=trained.verdict.reason,
+        )
+
+
+def _add_indexes(folder: Path) -> None:
+    """In a child process, since faiss and torch each bundle an OpenMP and crash together."""
+    builder = [sys.executable, "-P", "-m", "genet_service.index", str(folder)]
+    built = subprocess.run(builder, capture_output=True, text=True, check=False)
+    if built.returncode:
+        cause = built.stderr.strip().rpartition("\n")[2] or f"exit status {built.returncode}"
+        raise ModelError(f"cannot build the search index in {folder}: {cause}")
+    click.echo(built.stdout, nl=False)
+
+
+def _conclude(manifest: "Manifest", versions: "Versions") -> None:
+    if manifest.accepted:
+        versions.promote(manifest.version)
+        click.echo(f"{manifest.reason}\nVersion {manifest.version} is now current.")
+        return
+    refusal = (
+        f"Version {manifest.version} was refused. {manifest.reason}\nTo serve it anyway: "
+        f"genet models promote {manifest.version} --models {versions.location}"
+    )
+    if (current := versions.current()) is None:
+        raise ModelError(refusal)
+    click.echo(f"{refusal}\nVersion {current} stays current.")

@@ -1,0 +1,1 @@
+"""What was sent to the service, as training data: its tables, their archive, and their merging."""

@@ -1,0 +1,78 @@
+"""The Parquet files in a models folder that keep what was sent to the service.
+
+archive/events-TIME.parquet     the events that one run moved out of the store
+archive/posted.parquet          items, users, friendships and erasures
+"""
+
+import io
+from datetime import UTC, datetime
+
+import polars as pl
+
+from genet_core.errors import DataError
+from genet_core.storage import Storage
+from genet_core.versions import ID_FORMAT
+from genet_training.live.tables import EVENT_KEY, EVENTS, POSTED, Live
+
+FORMAT = 1
+FORMAT_KEY = "genet.format"
+FOLDER = "archive"
+POSTED_FILE = "posted.parquet"
+
+
+class Archive:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def read(self) -> Live:
+        return self._whole(self._event_files())
+
+    def add(self, new: Live) -> int:
+        """Keep what is new, and drop erased users from every file. Returns the events added.
+
+        Each step writes one file atomically, and a run that stops between two can be repeated.
+        """
+        files = self._event_files()
+        archived = self._whole(files)
+        kept = archived.followed_by(new).usable()
+        if not kept.posted.equals(archived.posted):
+            self._write(POSTED_FILE, kept.posted)
+        added = kept.events.join(archived.events, on=EVENT_KEY, how="anti", maintain_order="left")
+        if len(added):
+            self._write(f"events-{datetime.now(UTC):{ID_FORMAT}}.parquet", added)
+        dropped = archived.events.join(kept.events, on=EVENT_KEY, how="anti")
+        for name, events in files.items():
+            remaining = events.join(dropped, on=EVENT_KEY, how="anti", maintain_order="left")
+            if len(remaining) < len(events):
+                self._write(name, remaining)
+        return len(added)
+
+    def _event_files(self) -> dict[str, pl.DataFrame]:
+        names = [name for name in self._storage.names(FOLDER) if name.startswith("events-")]
+        return {name: self._read(name, EVENTS) for name in names}
+
+    def _whole(self, files: dict[str, pl.DataFrame]) -> Live:
+        return Live(
+            pl.concat([EVENTS.to_frame(), *files.values()]), self._read(POSTED_FILE, POSTED)
+        )
+
+    def _read(self, name: str, schema: pl.Schema) -> pl.DataFrame:
+        if (content := self._storage.read(f"{FOLDER}/{name}")) is None:
+            return schema.to_frame()
+        try:
+            if (found := int(pl.read_parquet_metadata(io.BytesIO(content))[FORMAT_KEY])) > FORMAT:
+                raise DataError(
+                    f"{FOLDER}/{name} has format {found}, and this GENET reads format {FORMAT}: "
+                    "upgrade genet-recommender"
+                )
+            return pl.read_parquet(content, schema=schema)
+        except (pl.exceptions.PolarsError, KeyError) as error:
+            raise DataError(
+                f"{FOLDER}/{name} in the models folder is damaged ({error}): restore it from a "
+                "backup, or move it away to train without it"
+            ) from error
+
+    def _write(self, name: str, table: pl.DataFrame) -> None:
+        content = io.BytesIO()
+        table.write_parquet(content, metadata={FORMAT_KEY: str(FORMAT)})
+        self._storage.write(f"{FOLDER}/{name}", content.getvalue())
