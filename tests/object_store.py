@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from uuid import uuid4
 
 import fsspec
@@ -14,6 +15,7 @@ import httpx
 import pytest
 
 KEY, SECRET = "test-key", "test-secret"
+QUICK = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # A second volume costs a 12 s wait.
 SERVICES = ("master", "volume", "filer", "s3")
 
 
@@ -62,7 +64,9 @@ def s3_server(tmp_path_factory):
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     with (folder / "log").open("w") as log:
-        server = subprocess.Popen(weed_command(folder, ports), cwd=folder, stdout=log, stderr=log)
+        server = subprocess.Popen(
+            weed_command(folder, ports), cwd=folder, stdout=log, stderr=log, env=os.environ | QUICK
+        )
     try:
         wait_until_listening(server, endpoint)
         yield {
@@ -78,6 +82,9 @@ def s3_server(tmp_path_factory):
     finally:
         server.kill()
         server.wait()
+        for service in SERVICES:
+            left = f"/tmp/seaweedfs-{service}-grpc-{ports[f'{service}.port.grpc']}.sock"
+            Path(left).unlink(missing_ok=True)
 
 
 @pytest.fixture

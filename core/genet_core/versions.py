@@ -51,6 +51,11 @@ class Versions:
         named = filter(ID_PATTERN.fullmatch, self.storage.names("versions"))
         return [name for name in named if MANIFEST in self.storage.names(f"versions/{name}")]
 
+    def earlier(self) -> list[str]:
+        """The versions that were current before this one and still exist, the latest last."""
+        published = set(self.ids())
+        return [version for version in self._promoted()[:-1] if version in published]
+
     def manifest(self, version: str) -> Manifest:
         name = f"versions/{version}/{MANIFEST}"
         content = self.storage.read(name) if ID_PATTERN.fullmatch(version) else None
@@ -84,7 +89,7 @@ class Versions:
 
     def rollback(self) -> str:
         """Return to the version that was current before this one."""
-        if not (earlier := self._earlier()):
+        if not (earlier := self.earlier()):
             raise ModelError(
                 f"{self.location} has no earlier version to return to: see `genet models list`"
             )
@@ -98,7 +103,7 @@ class Versions:
         """
         current = self.current()
         others = [version for version in reversed(self.ids()) if version != current]
-        doomed = sorted(list(dict.fromkeys([*self._earlier()[-1:], *others]))[keep:])
+        doomed = sorted(list(dict.fromkeys([*self.earlier()[-1:], *others]))[keep:])
         for version in doomed:
             self.storage.remove(f"versions/{version}/{MANIFEST}")
             self.storage.remove(f"versions/{version}")
@@ -108,10 +113,6 @@ class Versions:
     def _promoted(self) -> tuple[str, ...]:
         content = self.storage.read(POINTER)
         return Pointer.parse(content, f"{self.location}/{POINTER}").promoted if content else ()
-
-    def _earlier(self) -> list[str]:
-        published = set(self.ids())
-        return [version for version in self._promoted()[:-1] if version in published]
 
     def _point_at(self, promoted: list[str]) -> None:
         self.open(promoted[-1])
