@@ -1,0 +1,118 @@
+"""The Redis back end: one script call for a whole batch, or one for each bucket in a cluster."""
+
+import hashlib
+import logging
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+from redis import Redis, RedisCluster
+from redis.backoff import NoBackoff
+from redis.exceptions import NoScriptError, RedisClusterException, RedisError
+from redis.retry import Retry
+
+from genet_core.errors import GenetError
+from genet_service.store.backend import Op
+from genet_service.store.model import StoreUnavailable
+
+SCRIPT = files("genet_service.store").joinpath("redis.lua").read_text()
+DIGEST = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
+OPS_PER_CALL = 1000  # a script blocks Redis, so other clients get a turn between calls
+SOCKET_TIMEOUT = 2.0
+
+log = logging.getLogger(__name__)
+
+
+def public_url(url: str) -> str:
+    """The URL without its credentials and options, fit for logs and files."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+class RedisBackend:
+    """Connects on first use. The URL of any one node of a cluster opens the whole cluster."""
+
+    def __init__(self, url: str, prefix: str) -> None:
+        if not re.fullmatch(r"[\w.:-]{1,64}", prefix, re.ASCII):
+            raise GenetError("--redis-prefix takes 1 to 64 letters, digits and the signs _ . : -")
+        self._url, self._prefix = url, prefix
+        self._client: Redis | RedisCluster | None = None
+        self._connecting = threading.Lock()
+        try:
+            self._node = Redis.from_url(url, **_client_options())
+        except ValueError:
+            raise GenetError("--redis takes a URL such as redis://localhost:6379/0") from None
+
+    def execute(self, ops: Sequence[Op]) -> list[Any]:
+        results: list[Any] = []
+        try:
+            client = self._client or self._connect()
+            for start in range(0, len(ops), OPS_PER_CALL):
+                part = ops[start : start + OPS_PER_CALL]
+                if isinstance(client, RedisCluster):
+                    results += self._scatter(client, part)
+                else:
+                    results += self._call(client, part)
+        except (RedisError, RedisClusterException) as error:
+            raise StoreUnavailable(f"Redis at {public_url(self._url)}: {error}") from error
+        return results
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+        self._node.close()
+
+    def _connect(self) -> Redis | RedisCluster:
+        with self._connecting:
+            if self._client is None:
+                info: Any = self._node.info()
+                if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
+                    log.warning("Redis may evict events and erasures: set its policy to noeviction")
+                self._client = (
+                    RedisCluster.from_url(self._url, **_client_options())
+                    if info.get("cluster_enabled")
+                    else self._node
+                )
+            return self._client
+
+    def _arguments(self, ops: Sequence[Op]) -> tuple[Any, ...]:
+        """The script's arguments, after one key that routes it to the bucket's node."""
+        return 1, f"{self._prefix}:{{{ops[0][1]}}}:clock", self._prefix, orjson.dumps(ops)
+
+    def _call(self, client: Any, ops: Sequence[Op]) -> Any:
+        arguments = self._arguments(ops)
+        try:
+            return orjson.loads(client.execute_command("EVALSHA", DIGEST, *arguments))
+        except NoScriptError:
+            return orjson.loads(client.execute_command("EVAL", SCRIPT, *arguments))
+
+    def _scatter(self, cluster: Any, ops: Sequence[Op]) -> list[Any]:
+        groups: dict[int, list[Op]] = defaultdict(list)
+        for op in ops:
+            groups[op[1]].append(op)
+        pipeline = cluster.pipeline()
+        for group in groups.values():
+            pipeline.execute_command("EVALSHA", DIGEST, *self._arguments(group))
+        results = {}
+        for bucket, reply in zip(groups, pipeline.execute(raise_on_error=False), strict=True):
+            if isinstance(reply, NoScriptError):
+                results[bucket] = iter(self._call(cluster, groups[bucket]))
+            elif isinstance(reply, Exception):
+                raise reply
+            else:
+                results[bucket] = iter(orjson.loads(reply))
+        return [next(results[op[1]]) for op in ops]
+
+
+def _client_options() -> dict[str, Any]:
+    """No retries: they would outlast a request's deadline, and could apply a write twice."""
+    return {
+        "retry": Retry(NoBackoff(), 0),
+        "socket_timeout": SOCKET_TIMEOUT,
+        "socket_connect_timeout": SOCKET_TIMEOUT,
+    }

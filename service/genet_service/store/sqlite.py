@@ -1,0 +1,209 @@
+"""The SQLite back end: one transaction for a whole batch, shared by workers through WAL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from genet_service.store.backend import FORMAT, LOG, WRITES, Op
+from genet_service.store.model import StoreFormatError, StoreUnavailable
+
+BUSY_TIMEOUT = 2.0
+SWEEP = 2000  # expired keys deleted by one write, at most
+SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS rows (
+    bucket INTEGER, key TEXT, seq INTEGER, body TEXT, PRIMARY KEY (bucket, key, seq)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS fields (
+    bucket INTEGER, key TEXT, name TEXT, value TEXT, PRIMARY KEY (bucket, key, name)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS changes (
+    bucket INTEGER, key TEXT, seq INTEGER, PRIMARY KEY (bucket, key)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS expiries (
+    bucket INTEGER, key TEXT, at REAL, PRIMARY KEY (bucket, key)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS clock (id INTEGER PRIMARY KEY, seq INTEGER);
+CREATE INDEX IF NOT EXISTS changes_in_order ON changes (bucket, seq);
+CREATE INDEX IF NOT EXISTS expiries_in_order ON expiries (at);
+INSERT OR IGNORE INTO clock VALUES (0, 0);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+KEY = "bucket = ? AND key = ?"
+
+
+class SqliteBackend:
+    """Keeps one connection for each calling thread, so that reads do not wait for writes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connections: dict[int, sqlite3.Connection] = {}
+
+    def execute(self, ops: Sequence[Op]) -> list[Any]:
+        try:
+            db = self._connections.get(threading.get_ident()) or self._connect()
+            with db:
+                return _Transaction(db).run(ops)
+        except sqlite3.Error as error:
+            raise StoreUnavailable(f"SQLite file {self._path}: {error}") from error
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(
+            self._path, BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+        )
+        try:
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                raise StoreFormatError(found, FORMAT)
+            db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+            if not found:
+                db.executescript(SCHEMA)
+        except BaseException:
+            db.close()
+            raise
+        self._connections[threading.get_ident()] = db
+        return db
+
+
+class _Transaction:
+    """The operations of backend.py, as methods of the same names."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._sql = db.execute
+        self._sql_many = db.executemany
+        self._now = time.time()
+        self._seq = 0
+
+    def run(self, ops: Sequence[Op]) -> list[Any]:
+        writes = any(op[0] in WRITES for op in ops)
+        self._sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        if writes:
+            self._sweep()
+        results = [getattr(self, op[0])(*op[1:]) for op in ops]
+        if self._seq:
+            self._sql("UPDATE clock SET seq = ?", (self._seq,))
+        return results
+
+    def append(
+        self,
+        bucket: int,
+        key: str,
+        row: str,
+        logged: str,
+        cap: int,
+        ttl: int,
+        once: str,
+        once_ttl: int,
+        before: int,
+    ) -> list[Any] | None:
+        if once and self._renew_unless_held(bucket, once, once_ttl):
+            return None
+        if ttl:
+            self._renew(bucket, key, ttl)
+        newest = f"FROM rows WHERE {KEY} ORDER BY seq DESC"
+        earlier = []
+        if before:
+            earlier = _array(self._sql(f"SELECT body {newest} LIMIT ?", (bucket, key, before)))
+        seq = self._tick()
+        self._sql(
+            "INSERT INTO rows VALUES (?, ?, ?, ?), (?, ?, ?, ?)",
+            (bucket, key, seq, f"[{seq},{row}", bucket, LOG, seq, f"[{seq},{logged}"),
+        )
+        if over := self._sql(
+            f"SELECT seq {newest} LIMIT 1 OFFSET ?", (bucket, key, cap)
+        ).fetchone():
+            self.trim(bucket, key, over[0])
+        return [seq, earlier[::-1]]
+
+    def rows(self, bucket: int, key: str, after: int, limit: int) -> list[Any]:
+        query = f"SELECT body FROM rows WHERE {KEY} AND seq > ? ORDER BY seq LIMIT ?"
+        found = _array(self._sql(query, (bucket, key, after, limit)))
+        return [] if found and self._expired(bucket, key) else found
+
+    def count(self, bucket: int, key: str) -> Any:
+        return self._sql(f"SELECT count(*) FROM rows WHERE {KEY}", (bucket, key)).fetchone()[0]
+
+    def remove(self, bucket: int, key: str, seqs: Sequence[int]) -> None:
+        self._sql_many(
+            f"DELETE FROM rows WHERE {KEY} AND seq = ?", [(bucket, key, s) for s in seqs]
+        )
+
+    def trim(self, bucket: int, key: str, through: int) -> None:
+        self._sql(f"DELETE FROM rows WHERE {KEY} AND seq <= ?", (bucket, key, through))
+
+    def merge(
+        self, bucket: int, key: str, values: Sequence[tuple[str, str]], cap: int, ttl: int
+    ) -> bool:
+        if cap and len(self.fields(bucket, key)) >= cap:
+            return False
+        if ttl:
+            self._renew(bucket, key, ttl)
+        else:
+            self._sql("REPLACE INTO changes VALUES (?, ?, ?)", (bucket, key, self._tick()))
+        self._sql_many(
+            "REPLACE INTO fields VALUES (?, ?, ?, ?)", [(bucket, key, *pair) for pair in values]
+        )
+        return True
+
+    def fields(self, bucket: int, key: str) -> dict[str, Any]:
+        found = self._sql(f"SELECT name, value FROM fields WHERE {KEY}", (bucket, key)).fetchall()
+        if not found or self._expired(bucket, key):
+            return {}
+        return {name: orjson.loads(value) for name, value in found}
+
+    def unset(self, bucket: int, key: str, name: str) -> None:
+        self._sql(f"DELETE FROM fields WHERE {KEY} AND name = ?", (bucket, key, name))
+
+    def changes(self, bucket: int, after: int, limit: int) -> list[Any]:
+        query = "SELECT seq, key FROM changes WHERE bucket = ? AND seq > ? ORDER BY seq LIMIT ?"
+        found = self._sql(query, (bucket, after, limit)).fetchall()
+        return [[seq, key, self.fields(bucket, key)] for seq, key in found]
+
+    def drop(self, bucket: int, key: str) -> None:
+        for table in ("rows", "fields", "changes", "expiries"):
+            self._sql(f"DELETE FROM {table} WHERE {KEY}", (bucket, key))
+
+    def _tick(self) -> int:
+        if not self._seq:
+            self._seq = max(self._sql("SELECT seq FROM clock").fetchone()[0], int(self._now * 1e6))
+        self._seq += 1
+        return self._seq
+
+    def _expiry(self, bucket: int, key: str) -> float | None:
+        found = self._sql(f"SELECT at FROM expiries WHERE {KEY}", (bucket, key)).fetchone()
+        return float(found[0]) if found else None
+
+    def _expired(self, bucket: int, key: str) -> bool:
+        expiry = self._expiry(bucket, key)
+        return expiry is not None and expiry <= self._now
+
+    def _renew(self, bucket: int, key: str, ttl: int) -> None:
+        if self._expired(bucket, key):
+            self.drop(bucket, key)
+        self._sql("REPLACE INTO expiries VALUES (?, ?, ?)", (bucket, key, self._now + ttl))
+
+    def _renew_unless_held(self, bucket: int, key: str, ttl: int) -> bool:
+        held = (self._expiry(bucket, key) or 0) > self._now
+        if not held:
+            self._sql("REPLACE INTO expiries VALUES (?, ?, ?)", (bucket, key, self._now + ttl))
+        return held
+
+    def _sweep(self) -> None:
+        query = "SELECT bucket, key FROM expiries WHERE at <= ? LIMIT ?"
+        for bucket, key in self._sql(query, (self._now, SWEEP)).fetchall():
+            self.drop(bucket, key)
+
+
+def _array(bodies: sqlite3.Cursor) -> Any:
+    return orjson.loads("[" + ",".join([body for (body,) in bodies.fetchall()]) + "]")

@@ -1,0 +1,171 @@
+"""Live state as a whole: what takes several operations, and what training and export read."""
+
+import secrets
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from genet_core.query import Event
+from genet_service.store import backend, layout
+from genet_service.store.backend import BUCKETS, FORMAT, LOG, SHARED, Backend, Op, bucket_of
+from genet_service.store.layout import COMPANIONS, ERASED, ITEM, MEMO, PROFILE, SESSION, USER
+from genet_service.store.model import (
+    FRIEND,
+    Arrival,
+    LoggedEvent,
+    Marks,
+    PostedItem,
+    Profile,
+    StoreFormatError,
+)
+
+PAGE = 1000
+
+
+class Store:
+    """Synchronous and thread-safe. Any method may raise StoreUnavailable."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.execute = backend.execute
+        self.close = backend.close
+
+    @cached_property
+    def identity(self) -> str:
+        """A random name that the state gets when it is created. Checks the stored format."""
+        read = backend.fields(SHARED, "store")
+        (found,) = self.execute([read])
+        if not found:
+            stamp = {"format": FORMAT, "identity": secrets.token_hex(8)}
+            _, found = self.execute([backend.merge(SHARED, "store", stamp, cap=1), read])
+        if found["format"] > FORMAT:
+            raise StoreFormatError(found["format"], FORMAT)
+        return str(found["identity"])
+
+    def absorbed(self, marks: Marks) -> dict[str, Any]:
+        """What a manifest records for a model that has learnt the events up to `marks`."""
+        return {
+            "store": self.identity,
+            "through": {str(b): seq for b, seq in sorted(marks.items())},
+        }
+
+    def marks(self, absorbed: Mapping[str, Any] | None) -> Marks:
+        """The inverse of `absorbed`. A model trained beside another store has learnt none."""
+        if not absorbed or absorbed.get("store") != self.identity:
+            return {}
+        return {int(bucket): seq for bucket, seq in absorbed["through"].items()}
+
+    def events(self, after: Marks) -> Iterator[LoggedEvent]:
+        """The events past `after` that are not yet trimmed, bucket by bucket, oldest first."""
+        for bucket in range(BUCKETS):
+            yield from self._log(bucket, after.get(bucket, 0))
+
+    def trim(self, through: Marks) -> None:
+        """Drop archived events from the logs. Histories keep them, which a rollback needs."""
+        self.execute([backend.trim(bucket, LOG, seq) for bucket, seq in through.items()])
+
+    def backlog(self) -> int:
+        """The number of events that are not yet trimmed."""
+        return sum(self.execute([backend.count(bucket, LOG) for bucket in range(BUCKETS)]))
+
+    def histories(self, user_ids: Sequence[str], after: Marks) -> list[list[Event]]:
+        """Each user's live events past `after`, oldest first."""
+        owners = [USER + user_id for user_id in user_ids]
+        reads = [layout.read_history(owner, after.get(bucket_of(owner), 0)) for owner in owners]
+        return [layout.as_events(rows) for rows in self.execute(reads)]
+
+    def items(self) -> dict[str, PostedItem]:
+        return {id_: PostedItem.from_fields(fields) for id_, fields in self._listed(SHARED, ITEM)}
+
+    def users(self) -> dict[str, Profile]:
+        """Every posted profile. A friendship, or its end, is in the profiles of both users."""
+        return {
+            user_id: Profile.from_fields(fields)
+            for bucket in range(BUCKETS)
+            for user_id, fields in self._listed(bucket, PROFILE + USER)
+        }
+
+    def erased(self) -> set[str]:
+        return {user_id for user_id, _ in self._listed(SHARED, ERASED)}
+
+    def changes(self, bucket: int = SHARED) -> Iterator[Any]:
+        """`[seq, key, fields]` of all that was posted to the bucket, in order of last change."""
+        return self._paged(partial(backend.changes, bucket), 0)
+
+    def put_items(self, items: Sequence[tuple[str, PostedItem]]) -> None:
+        self.execute([backend.merge(SHARED, ITEM + id_, item.to_fields()) for id_, item in items])
+
+    def profiles(self, user_ids: Sequence[str]) -> list[Profile]:
+        found = self.execute([layout.read_profile(user_id) for user_id in user_ids])
+        return [Profile.from_fields(fields) for fields in found]
+
+    def put_users(self, users: Mapping[str, Profile]) -> None:
+        self.execute([layout.write_profile(id_, user.to_fields()) for id_, user in users.items()])
+
+    def record(
+        self,
+        events: Sequence[Arrival],
+        session_ttl: int,
+        watched: Container[str] = (),
+        then: Sequence[Op] = (),
+    ) -> list[Any]:
+        """Add events in order and run `then`: one round trip, unless an event carries both ids.
+
+        Gives None for each duplicate, else `[seq, rows just before it if its item is watched]`;
+        and after those the results of `then`.
+        """
+        results: list[Any] = []
+        for run, last in _runs(events):
+            self.join({e.session_id: e.user_id for e in run[::-1] if e.session_id and e.user_id})
+            ops = [layout.record(e, session_ttl, COMPANIONS * (e.item_id in watched)) for e in run]
+            results += self.execute([*ops, *then] if last else ops)
+        return results
+
+    def join(self, sessions: Mapping[str, str]) -> None:
+        """Move each anonymous session's events to its user. Safe to repeat after a failure."""
+        if not sessions:
+            return
+        found = self.execute([layout.read_history(SESSION + id_) for id_ in sessions])
+        moves = [(*ids, rows) for ids, rows in zip(sessions.items(), found, strict=True) if rows]
+        for session_id, user_id, rows in moves:
+            self.execute([layout.copy_to_user(row, session_id, user_id) for row in rows])
+            bucket, seqs = bucket_of(owner := SESSION + session_id), [row[0] for row in rows]
+            self.execute([backend.remove(bucket, key, seqs) for key in (LOG, owner)])
+
+    def erase(self, user_id: str) -> None:
+        """Leave nothing of the user but a tombstone. Safe to repeat after a failure."""
+        bucket = bucket_of(owner := USER + user_id)
+        self.execute([backend.merge(SHARED, ERASED + user_id, {"erased": True})])
+        friends = [USER + friend for friend in self.profiles([user_id])[0].friends]
+        self.execute([backend.unset(bucket_of(f), PROFILE + f, FRIEND + user_id) for f in friends])
+        seqs = [event.seq for event in self._log(bucket, 0) if event.user_id == user_id]
+        keys = owner, MEMO + owner, PROFILE + owner
+        self.execute([backend.remove(bucket, LOG, seqs), *(backend.drop(bucket, k) for k in keys)])
+
+    def _log(self, bucket: int, after: int) -> Iterator[LoggedEvent]:
+        for row in self._paged(partial(backend.rows, bucket, LOG), after):
+            yield LoggedEvent(bucket, *row)
+
+    def _listed(self, bucket: int, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for _, key, fields in self.changes(bucket):
+            if key.startswith(prefix):
+                yield key.removeprefix(prefix), fields
+
+    def _paged(self, read: Callable[[int, int], Op], after: int) -> Iterator[Any]:
+        while True:
+            (page,) = self.execute([read(after, PAGE)])
+            yield from page
+            if len(page) < PAGE:
+                return
+            after = page[-1][0]
+
+
+def _runs(events: Sequence[Arrival]) -> Iterator[tuple[Sequence[Arrival], bool]]:
+    """Cut the events wherever one joins a session that earlier ones wrote to; flag the last run."""
+    start, anonymous = 0, set()
+    for position, event in enumerate(events):
+        if event.user_id is None:
+            anonymous.add(event.session_id)
+        elif event.session_id in anonymous:
+            yield events[start:position], False
+            start, anonymous = position, set()
+    yield events[start:], True

@@ -1,0 +1,45 @@
+import uuid
+
+import pytest
+
+from tests.publishing import publish
+from tests.service.processes import PATIENT, RedisServer, Service
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def models(shop_model, tmp_path):
+    publish(shop_model, tmp_path / "models")
+    return tmp_path / "models"
+
+
+@pytest.fixture(scope="session")
+def sqlite_service(shop_model, tmp_path_factory):
+    models = tmp_path_factory.mktemp("sqlite-service") / "models"
+    publish(shop_model, models)
+    with Service(models, "--workers", "2", *PATIENT) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def redis_service(shop_model, tmp_path_factory, redis_server):
+    models = tmp_path_factory.mktemp("redis-service") / "models"
+    publish(shop_model, models)
+    with Service(models, "--workers", "2", "--redis", redis_server.url, *PATIENT) as service:
+        yield service
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def service(request):
+    """Two workers, shared by many tests: use fresh ids, and unhide what you hide."""
+    return request.getfixturevalue(f"{request.param}_service")
+
+
+@pytest.fixture
+def fresh():
+    return lambda: uuid.uuid4().hex

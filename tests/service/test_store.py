@@ -1,0 +1,247 @@
+"""One suite for both back ends."""
+
+import sqlite3
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from genet_core.errors import GenetError
+from genet_core.query import Event
+from genet_service.store import (
+    PostedItem,
+    Profile,
+    StoreFormatError,
+    StoreUnavailable,
+    backend,
+    layout,
+    open_store,
+    record_location,
+    served_store,
+)
+from genet_service.store.model import Arrival
+from tests.service.processes import free_port
+
+ODD_IDS = ["a{b}c", "}{", "x:y", "a/b", "'; DROP TABLE rows; --", 'é"\\\n\0😀', "007", "7", "log"]
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def reopen(request, tmp_path):
+    url = request.getfixturevalue("redis_server").url if request.param == "redis" else None
+    prefix = uuid.uuid4().hex
+    return lambda: closing(open_store(tmp_path, url, prefix))
+
+
+@pytest.fixture
+def store(reopen):
+    with reopen() as store:
+        yield store
+
+
+def add(store, user_id, *item_ids, session_id=None, ttl=60, **fields):
+    return store.record([Arrival(user_id, session_id, item, **fields) for item in item_ids], ttl)
+
+
+def items_of(store, user_id, after=None):
+    return [event.item_id for event in store.histories([user_id], after or {})[0]]
+
+
+def session_items(store, session_id):
+    return [row[1] for row in store.execute([layout.read_history("session:" + session_id)])[0]]
+
+
+def test_repeats_and_order_of_arrival_are_kept(store):
+    add(store, "u", *"ABABA", timestamp=5.0)
+    add(store, "u", "C", timestamp=1700000000.123456, event_type="view", rating=0.1)
+    assert items_of(store, "u") == [*"ABABAC"]
+    assert store.histories(["u"], {})[0][-1] == Event("C", 1700000000.123456, "view", 0.1)
+
+
+def test_an_event_id_counts_once_for_its_owner(store):
+    assert [o is not None for o in add(store, "u", "A", "A", event_id="e")] == [True, False]
+    assert add(store, "u", "A", event_id="e") == [None]
+    add(store, "v", "A", event_id="e")
+    assert sorted(event.user_id for event in store.events({})) == ["u", "v"]
+
+
+def test_ids_stay_text(store):
+    for id_ in ODD_IDS:
+        add(store, id_, id_)
+        store.put_items([(id_, PostedItem({id_: id_}, None))])
+        store.put_users({id_: Profile({id_: [id_]}, {id_: True})})
+    assert [items_of(store, id_) for id_ in ODD_IDS] == [[id_] for id_ in ODD_IDS]
+    assert store.items() == {id_: ({id_: id_}, None) for id_ in ODD_IDS}
+    assert store.users() == {id_: Profile({id_: [id_]}, {id_: True}) for id_ in ODD_IDS}
+
+
+def test_a_history_is_capped_but_the_log_keeps_all(store, monkeypatch):
+    monkeypatch.setattr(layout, "HISTORY_CAP", 3)
+    add(store, "u", *"ABCDE")
+    assert items_of(store, "u") == [*"CDE"]
+    assert [event.item_id for event in store.events({})] == [*"ABCDE"]
+
+
+def test_sessions_expire_and_users_do_not(store):
+    add(store, None, "A", session_id="s", ttl=1)
+    add(store, "u", "A", ttl=1, timestamp=1e9)
+    assert session_items(store, "s") == ["A"]
+    time.sleep(1.1)
+    assert session_items(store, "s") == []
+    add(store, None, "B", session_id="s")
+    assert (session_items(store, "s"), items_of(store, "u")) == (["B"], ["A"])
+
+
+def test_marks_split_learnt_events_from_live_ones(store):
+    for user in range(100):
+        add(store, f"u{user}", *map(str, range(25)))
+    marks = {event.bucket: event.seq for event in store.events({})}
+    add(store, "u1", "late")
+    assert store.marks(store.absorbed(marks)) == marks
+    assert (
+        [event.item_id for event in store.events(marks)] == items_of(store, "u1", marks) == ["late"]
+    )
+    assert store.backlog() == 2501
+    store.trim(marks)
+    assert (store.backlog(), len(items_of(store, "u1"))) == (1, 26)
+
+
+def test_marks_of_another_store_cover_nothing(store):
+    assert store.marks({"store": "another", "through": {"3": 10**18}}) == store.marks({}) == {}
+
+
+def test_a_log_longer_than_a_page_is_read_whole(store):
+    add(store, "u", *map(str, range(2500)))
+    assert [event.item_id for event in store.events({})] == [*map(str, range(2500))]
+
+
+def test_a_session_joins_its_user_once(store):
+    add(store, "u", "old")
+    add(store, None, "A", "B", session_id="s")
+    add(store, "u", "C", session_id="s")
+    add(store, "u", "D", session_id="s")
+    add(store, "v", "E", session_id="s")
+    assert (items_of(store, "u"), items_of(store, "v")) == (["old", *"ABCD"], ["E"])
+    logged = {(e.user_id, e.item_id): e.joined_from is not None for e in store.events({})}
+    assert store.backlog() == len(logged) == 6
+    assert {key for key, joined in logged.items() if joined} == {("u", "A"), ("u", "B")}
+
+
+def test_a_write_that_joins_halfway_can_be_resent(store):
+    events = [
+        Arrival(None, "s", "A", event_id="1"),
+        Arrival("u", "s", "B", event_id="2"),
+        Arrival(None, "s", "C", event_id="3"),
+    ]
+    store.record(events, 60)
+    assert (items_of(store, "u"), session_items(store, "s")) == (["A", "B"], ["C"])
+    assert store.record(events, 60) == [None] * 3
+    assert (items_of(store, "u"), store.backlog()) == ([*"ABC"], 3)
+
+
+def test_a_join_that_failed_halfway_doubles_nothing(store):
+    add(store, None, "A", "A", session_id="s")
+    (rows,) = store.execute([layout.read_history("session:s")])
+    store.execute([layout.copy_to_user(rows[0], "s", "u")])
+    store.join({"s": "u"})
+    assert items_of(store, "u") == ["A", "A"]
+
+
+def test_watched_items_report_what_came_before(store):
+    *_, (_, before) = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60, {"G"})
+    assert [row[1] for row in before] == [*"BCDEF"]
+
+
+def test_posting_changes_only_the_fields_given(store):
+    store.put_items([("i", PostedItem({"a": 1.5, "b": []}, True)), ("j", PostedItem({}, None))])
+    store.put_items([("i", PostedItem({"a": None, "c": 2**62 + 1}, None))])
+    assert store.items() == {"j": ({}, None), "i": ({"a": None, "b": [], "c": 2**62 + 1}, True)}
+    assert [key for _, key, _ in store.changes()] == ["item:j", "item:i"]
+
+
+def test_only_the_first_events_of_an_item_are_kept(store):
+    kept = store.execute([layout.write_first_event("i", str(n), ["A"]) for n in range(25)])
+    assert kept == [True] * 20 + [False] * 5
+
+
+def test_erasure_leaves_only_a_tombstone(store):
+    add(store, None, "A", session_id="s")
+    add(store, "gone", "B", session_id="s")
+    add(store, "stays", "B")
+    store.put_users(
+        {"gone": Profile({"a": 1}, {"stays": True}), "stays": Profile({}, {"gone": True})}
+    )
+    store.execute([layout.write_memo("user:gone", b"state")])
+    store.erase("gone")
+    assert store.erased() == {"gone"}
+    assert [event.user_id for event in store.events({})] == ["stays"]
+    assert store.users() == {"stays": Profile()}
+    assert store.execute([layout.read_history("user:gone"), layout.read_memo("user:gone")]) == [
+        [],
+        {},
+    ]
+
+
+def test_concurrent_writers_all_count(reopen):
+    def write(name):
+        with reopen() as store:
+            for n in range(30):
+                add(store, "u", f"{name}{n}")
+
+    with reopen() as store, ThreadPoolExecutor(4) as pool:
+        assert store.backlog() == 0
+        list(pool.map(write, "abcd"))
+        history = items_of(store, "u")
+    assert len(history) == 120
+    assert [item for item in history if item[0] == "a"] == [f"a{n}" for n in range(30)]
+
+
+def test_state_and_identity_outlive_the_connection(reopen):
+    with reopen() as first:
+        add(first, "u", "A")
+        identity = first.identity
+    with reopen() as second:
+        assert (second.identity, items_of(second, "u")) == (identity, ["A"])
+
+
+def test_a_newer_format_is_refused(store):
+    store.execute([backend.merge(backend.SHARED, "store", {"format": 2})])
+    with pytest.raises(StoreFormatError, match="format 2"):
+        store.marks({"store": "any"})
+
+
+def test_a_newer_sqlite_file_is_left_untouched(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "live.sqlite")) as db:
+        db.execute("PRAGMA user_version = 2")
+        with pytest.raises(StoreFormatError):
+            open_store(tmp_path, None).backlog()
+        assert db.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,)
+
+
+def test_redis_keys_carry_the_prefix_and_numbers_rise_after_a_loss(redis_server, tmp_path):
+    with closing(open_store(tmp_path, redis_server.url + "/5", "shop")) as store:
+        ((first, _),) = add(store, "{u}", "A")
+        with closing(type(redis_server.client).from_url(redis_server.url + "/5")) as client:
+            assert {key[:6] for key in client.keys()} == {b"shop:{"}
+            client.flushdb()
+        assert add(store, "{u}", "B")[0][0] > first
+
+
+def test_errors_and_the_note_hold_no_password(tmp_path):
+    url = f"redis://name:secret@127.0.0.1:{free_port()}/0?password=secret"
+    with closing(open_store(tmp_path, url)) as store, pytest.raises(StoreUnavailable) as raised:
+        store.backlog()
+    record_location(tmp_path, url, "genet", "identity")
+    assert "secret" not in str(raised.value) + (tmp_path / "live.json").read_text()
+
+
+def test_training_cannot_miss_the_state_that_is_served(redis_server, tmp_path):
+    assert served_store(tmp_path, None) is None
+    with closing(open_store(tmp_path, redis_server.url, "noted")) as store:
+        record_location(tmp_path, redis_server.url, "noted", identity := store.identity)
+    with closing(served_store(tmp_path, redis_server.url)) as found:
+        assert found.identity == identity
+    for options in [(None,), (redis_server.url, "other"), (redis_server.url + "/6",)]:
+        with pytest.raises(GenetError, match=f"--redis {redis_server.url} --redis-prefix noted"):
+            served_store(tmp_path, *options)
