@@ -1,0 +1,73 @@
+"""Reads back what the service currently knows of a user, an item or the model."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+
+from genet_core.query import Event, Query
+from genet_service.problems import Problem
+from genet_service.schemas import HistoryEvent, ItemReply, ModelReply, UserReply
+from genet_service.served import Served
+from genet_service.store import StoreUnavailable
+from genet_service.worker import Worker
+
+SAMPLES = 24
+EVALUATION = "evaluation.json"
+
+
+async def user(worker: Worker, user_id: str, limit: int) -> UserReply:
+    served = await worker.current()
+    people, live = served.engine.people, Query(user_id=user_id)
+    stored = await worker.reads.run(worker.store.execute, served.reads(user_id))
+    served.fill(live, None, iter(stored))
+    if not people.knows(user_id) and not any(stored[:2]):
+        raise Problem(404, "there is no such user, or they were erased")
+    history = [(event, False) for event in people.history(user_id)]
+    history += [(event, True) for event in live.events]
+    attributes = {**people.attributes(user_id), **(live.attributes or {})}
+    return UserReply(
+        user_id=user_id,
+        trained=people.knows(user_id),
+        attributes={name: value for name, value in attributes.items() if value is not None},
+        friends=list(people.friends(user_id) if live.friends is None else live.friends),
+        events=len(history),
+        history=[_history_event(*entry) for entry in history[-limit:]],
+    )
+
+
+async def item(worker: Worker, item_id: str) -> ItemReply:
+    served = await worker.current()
+    if (described := served.engine.catalogue.describe(item_id)) is None:
+        raise Problem(404, "there is no such item: post it to /items")
+    return ItemReply(item_id=item_id, **described)
+
+
+async def model(worker: Worker) -> ModelReply:
+    served = worker.served
+    with suppress(StoreUnavailable):
+        await worker.catch_up(served)
+    facts, evaluation = served.model.facts, served.folder / EVALUATION
+    return ModelReply(
+        version=served.manifest.version,
+        created=served.manifest.created,
+        settings=facts.settings,
+        summary=facts.summary,
+        validation=facts.validation,
+        repeats=facts.repeats,
+        item_kinds=dict(served.engine.catalogue.kinds),
+        user_kinds=dict(facts.user_kinds),
+        sample_users=_sample_users(served),
+        sample_items=served.engine.ask(Query(k=SAMPLES)).item_ids,
+        evaluation=json.loads(evaluation.read_bytes()) if evaluation.exists() else None,
+    )
+
+
+def _history_event(event: Event, live: bool) -> HistoryEvent:
+    return HistoryEvent(**event._asdict(), live=live)
+
+
+def _sample_users(served: Served) -> list[str]:
+    users = served.model.user_ids
+    rows = np.linspace(0, len(users) - 1, min(SAMPLES, len(users)), dtype=np.int64)
+    return [user_id for user_id in users.ids(rows) if user_id not in served.erased]

@@ -1,0 +1,54 @@
+"""Calls the synchronous store from the event loop, under a deadline that no library can stretch."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+from typing import Any, TypeVar
+
+from genet_service import metrics
+from genet_service.store import StoreUnavailable
+
+Result = TypeVar("Result")
+
+SLICES = 4
+
+
+class Lane:
+    """One thread, one call at a time. While a late call is still out, others fail at once."""
+
+    def __init__(self, name: str, deadline: float) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
+        self._deadline = deadline
+        self._turn = asyncio.Lock()
+        self._call: asyncio.Future[Any] | None = None
+        self._failed_at = 0.0
+
+    async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        queued = perf_counter()
+        async with self._turn:
+            try:
+                if self._failed_at > queued or (self._call and not self._call.done()):
+                    raise StoreUnavailable("the store has not answered an earlier call")
+                result = await self._in_time(function, arguments)
+            except StoreUnavailable:
+                self._failed_at = perf_counter()
+                metrics.STORE_ERRORS.inc()
+                raise
+        metrics.series(metrics.STAGE_SECONDS, "store").observe(perf_counter() - queued)
+        return result
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    async def _in_time(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+        """The deadline runs in slices, so a stall of this process is not blamed on the store."""
+        call = asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        self._call = call
+        for _ in range(SLICES):
+            await asyncio.wait([call], timeout=self._deadline / SLICES)
+            if call.done():
+                self._call = None
+                return call.result()
+        call.add_done_callback(asyncio.Future.exception)  # nobody else will collect its failure
+        raise StoreUnavailable(f"the store did not answer within {self._deadline} s")
