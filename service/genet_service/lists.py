@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from genet_core.errors import RequestError
-from genet_core.query import Event, Listing, Near, Query, Route
+from genet_core.query import Listing, Query, Route
 from genet_service import clicks, metrics
 from genet_service.answering import Answer, Answerer, Job
 from genet_service.cursors import Cursor
@@ -23,22 +23,15 @@ class Lists:
         self._answer = Answerer(worker).answer
 
     async def recommend(self, body: RecommendRequest) -> Reply:
-        query = _query("recommend", body)
-        query.user_id, query.attributes, query.friends = body.user_id, body.attributes, body.friends
         if body.attributes:
             self._worker.served.engine.people.check(body.attributes)
-        return await self._list(Job(query, body.session_id), body)
+        return await self._list(Job(body.query(), body.session_id), body)
 
     async def similar(self, body: SimilarRequest) -> Reply:
-        query = _query("similar", body)
-        query.events = [Event(body.item_id)]
-        return await self._list(Job(query), body)
+        return await self._list(Job(body.query()), body)
 
     async def next(self, body: NextRequest) -> Reply:
-        job = Job(_query("next", body), body.session_id)
-        job.query.user_id = body.user_id
-        if body.items:
-            job.query.events = [Event(item_id) for item_id in body.items]
+        job = Job(body.query(), body.session_id)
         if body.item_id is not None and body.cursor is None:
             self._check_before_writing(job.query)
             ids = body.user_id, body.session_id, body.item_id
@@ -97,21 +90,6 @@ class Lists:
                 raise
             return None
         return str(following)
-
-
-def _query(route: Route, body: ListOptions) -> Query:
-    return Query(
-        route,
-        k=body.k,
-        candidates=body.candidates,
-        exclude=body.exclude or (),
-        filter=body.filter,
-        near=Near(body.near.lat, body.near.lon, body.near.km) if body.near else None,
-        repeats=body.repeats,
-        diversity=body.diversity,
-        explain=body.explain,
-        with_attributes=body.with_attributes,
-    )
 
 
 def _reply(route: Route, answer: Answer, k: int) -> Reply:

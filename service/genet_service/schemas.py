@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from genet_core.attributes import Kind
-from genet_core.query import Repeats, Source
+from genet_core.query import Event, Near, Query, Repeats, Route, Source
 from genet_service.fields import (
     MAX_FRIENDS_A_WRITE,
     MAX_K,
@@ -72,6 +72,21 @@ class ListOptions(Body):
     def writes(self) -> bool:
         return False
 
+    def _query(self, route: Route, **subject: Any) -> Query:
+        return Query(
+            route,
+            k=self.k,
+            candidates=self.candidates,
+            exclude=self.exclude or (),
+            filter=self.filter,
+            near=Near(self.near.lat, self.near.lon, self.near.km) if self.near else None,
+            repeats=self.repeats,
+            diversity=self.diversity,
+            explain=self.explain,
+            with_attributes=self.with_attributes,
+            **subject,
+        )
+
 
 class RecommendRequest(ListOptions):
     model_config = _example(user_id="42", k=5, explain=True)
@@ -80,6 +95,11 @@ class RecommendRequest(ListOptions):
     session_id: Id | None = None
     attributes: Attributes | None = Field(default=None, description="Laid over the stored ones.")
     friends: Ids | None = Field(default=None, description="Used instead of the stored ones.")
+
+    def query(self) -> Query:
+        return self._query(
+            "recommend", user_id=self.user_id, attributes=self.attributes, friends=self.friends
+        )
 
 
 class NextRequest(ListOptions):
@@ -104,11 +124,19 @@ class NextRequest(ListOptions):
     def writes(self) -> bool:
         return self.item_id is not None or None not in (self.user_id, self.session_id)
 
+    def query(self) -> Query:
+        """It leaves out `item_id`, which reaches the engine through the history."""
+        events = [Event(item_id) for item_id in self.items] if self.items else ()
+        return self._query("next", user_id=self.user_id, events=events)
+
 
 class SimilarRequest(ListOptions):
     model_config = _example(item_id="1001", k=5, with_attributes=True)
 
     item_id: Id
+
+    def query(self) -> Query:
+        return self._query("similar", events=[Event(self.item_id)])
 
 
 class EventRow(Body):

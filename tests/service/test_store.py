@@ -223,7 +223,7 @@ def test_redis_keys_carry_the_prefix_and_numbers_rise_after_a_loss(redis_server,
     with closing(open_store(tmp_path, redis_server.url + "/5", "shop")) as store:
         ((first, _),) = add(store, "{u}", "A")
         with closing(type(redis_server.client).from_url(redis_server.url + "/5")) as client:
-            assert {key[:6] for key in client.keys()} == {b"shop:{"}
+            assert {key[:6] for key in client.scan_iter()} == {b"shop:{"}
             client.flushdb()
         assert add(store, "{u}", "B")[0][0] > first
 
