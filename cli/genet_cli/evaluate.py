@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from genet_cli.options import read_inputs, recipe_options
+from genet_core.storage import open_storage
 
 SPLITS = ["leave-one-out", "top-n", "time", "new-items", "new-users", "rare-items", "rare-users"]
 
@@ -31,10 +32,13 @@ SPLITS = ["leave-one-out", "top-n", "time", "new-items", "new-users", "rare-item
     default="evaluation",
     help="The folder for evaluation.json and evaluation.html.",
 )
+@click.option("--models", metavar="DIR", help="Also leave the figures here, for the console.")
 @recipe_options
-def command(data: str, splits: tuple[str, ...], sampled: bool, out: Path, **how: Any) -> None:
+def command(
+    data: str, splits: tuple[str, ...], sampled: bool, out: Path, models: str | None, **how: Any
+) -> None:
     """Train on part of DATA, and measure how well the rest is predicted."""
-    from genet_training.evaluation.report import Report, text
+    from genet_training.evaluation.report import JSON_FILE, Report, text
     from genet_training.evaluation.study import evaluate
 
     dataset, recipe = read_inputs(data, **how)
@@ -45,3 +49,5 @@ def command(data: str, splits: tuple[str, ...], sampled: bool, out: Path, **how:
         studies.append(study)
     report = Report.of(data, dataset, recipe, studies)
     click.echo(f"\nWrote {' and '.join(map(str, report.write(out)))}.")
+    if models:
+        open_storage(models).write(JSON_FILE, (out / JSON_FILE).read_bytes())

@@ -19,15 +19,17 @@ from genet_training.live.tables import EVENTS, POSTED, Live
 CHUNK = 100_000
 
 
+def read_live(versions: Versions, store: Store | None) -> Live:
+    """The store is read first: what another run trims from it meanwhile is then in the archive."""
+    waiting = _snapshot(store) if store else Live()
+    return Archive(versions.storage).read().followed_by(waiting)
+
+
 def with_live_state(
     dataset: Dataset, versions: Versions, store: Store | None
 ) -> tuple[Dataset, dict[str, Any]]:
-    """The dataset with all that the store and the archive hold, and what that absorbs.
-
-    The store is read first: what another run trims from it meanwhile is by then in the archive.
-    """
-    waiting = _snapshot(store) if store else Live()
-    live = Archive(versions.storage).read().followed_by(waiting)
+    """The dataset with all that was sent to the service, and the record of what that absorbs."""
+    live = read_live(versions, store)
     if live.events.is_empty() and live.posted.is_empty():
         return dataset, {}
     dataset, notes = merged(dataset, live)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,10 +13,10 @@ from genet_cli.options import live_store, models_option, read_inputs, recipe_opt
 from genet_core.errors import ModelError
 
 if TYPE_CHECKING:
-    from genet_core.model import Model
     from genet_training.pipeline import Trained
 
     from genet_core.manifest import Manifest
+    from genet_core.model import Model
     from genet_core.versions import Versions
 
 
@@ -43,7 +43,14 @@ def command(
         dataset, recipe = read_inputs(data, **how)
         dataset, absorbed = with_live_state(dataset, versions, store)
         trained = train(dataset, recipe, _current_model(versions))
-        manifest = _publish(trained, versions, absorbed)
+        click.echo(_summary(trained.model))
+        try:
+            manifest = _publish(trained, versions, absorbed)
+        except OSError as error:
+            raise ModelError(
+                f"cannot write the new version ({error}): it needs room in {gettempdir()} "
+                f"and in {models}"
+            ) from error
         click.echo(f"Trained in {time.monotonic() - started:.0f} s.")
         _conclude(manifest, versions)
         if store:
@@ -63,11 +70,13 @@ def _current_model(versions: "Versions") -> "Model | None":
         return None
 
 
+def _summary(model: "Model") -> str:
+    width = max(map(len, counts := model.facts.summary))
+    return "\n".join(["Built from:", *(f"  {k:<{width}}  {n:>11,}" for k, n in counts.items())])
+
+
 def _publish(trained: "Trained", versions: "Versions", absorbed: dict[str, Any]) -> "Manifest":
     facts = trained.model.facts
-    width = max(map(len, facts.summary))
-    for name, count in facts.summary.items():
-        click.echo(f"  {name:<{width}}  {count:>11,}")
     with TemporaryDirectory(prefix="genet-") as scratch:
         trained.model.save(Path(scratch))
         _add_indexes(Path(scratch))

@@ -37,8 +37,8 @@ def stored_values(storage):
     }
 
 
-def test_an_event_archived_twice_is_kept_once(models):
-    archive = Archive(open_storage(models))
+def test_an_event_archived_twice_is_kept_once(tmp_path):
+    archive = Archive(open_storage(tmp_path))
     assert archive.add(live(event(1, "ann", "a"), event(2, "ann", "a"))) == 2
     assert archive.add(live(event(2, "ann", "a"), event(3, "bob", "b", bucket=5))) == 1
     assert archive.add(live(event(1, "cy", "c", store="b"))) == 1
@@ -46,8 +46,8 @@ def test_an_event_archived_twice_is_kept_once(models):
     assert archive.read().marks("a") == {0: 2, 5: 3}
 
 
-def test_an_erased_user_leaves_every_file_with_the_session_that_became_theirs(models):
-    storage = open_storage(models)
+def test_an_erased_user_leaves_every_file_with_the_session_that_became_theirs(tmp_path):
+    storage = open_storage(tmp_path)
     archive = Archive(storage)
     profile = [("user", "ann", "town", "Secretville"), ("friend", "bob", "ann", True)]
     archive.add(live(event(1, None, "x", session_id="s"), event(2, "ann", "y"), posted=profile))

@@ -1,0 +1,84 @@
+"""The tables that `genet export` writes, made in parts so that memory stays small."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from genet_core.engine import Engine
+from genet_core.model import SPACES, Model
+from genet_core.query import Query, Repeats
+from genet_core.storage import appearing
+from genet_service.local import Recommender
+from genet_training.live.tables import Live
+
+LISTS = pl.Schema(
+    {
+        "user_id": pl.String(),
+        "rank": pl.Int32(),
+        "item_id": pl.String(),
+        "score": pl.Float32(),
+        "source": pl.String(),
+    }
+)
+USERS_A_PART = 1024
+FORMULA_START = r"^([\s=+\-@'])"
+
+
+def everyone(model: Model, live: Live) -> list[str]:
+    """The trained users and those that the service has heard of since, less the erased."""
+    trained = model.user_ids.ids(np.arange(len(model.user_ids)))
+    heard_of = [*live.events["user_id"].drop_nulls().unique(), *live.facts("user")["id"]]
+    return sorted({*trained, *heard_of}.difference(live.erased()))
+
+
+def lists(
+    recommender: Recommender, users: Sequence[str], k: int, repeats: Repeats
+) -> Iterator[pl.DataFrame]:
+    yield LISTS.to_frame()
+    for start in tqdm(range(0, len(users), USERS_A_PART), "export", leave=False, disable=None):
+        part = users[start : start + USERS_A_PART]
+        listings = recommender.answer([Query(user_id=user, k=k, repeats=repeats) for user in part])
+        rows = [
+            (user, rank, *scored, listing.source)
+            for user, listing in zip(part, listings, strict=True)
+            for rank, scored in enumerate(zip(listing.item_ids, listing.scores, strict=True), 1)
+        ]
+        yield pl.DataFrame(rows, LISTS, orient="row")
+
+
+def embeddings(engine: Engine, users: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Each trained item that is not hidden in both spaces, and each of `users` that is trained."""
+    model = engine.model
+    items = model.item_ids.ids(np.arange(len(model.item_ids)))
+    shown = [item for item in items if not (engine.catalogue.describe(item) or {}).get("hidden")]
+    for space in SPACES:
+        yield _vectors("item", space, shown, model.vectors(space)[model.item_ids.rows(shown)])
+    trained = [user for user in users if engine.people.knows(user)]
+    yield _vectors("user", "taste", trained, model.users.taste[model.user_ids.rows(trained)])
+
+
+def write(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    """The file appears only once it is whole. In CSV, no text can start a spreadsheet formula."""
+    with TemporaryDirectory(prefix="genet-") as scratch, appearing(path) as draft:
+        files = []
+        for number, part in enumerate(parts):
+            files.append(Path(scratch, f"{number}.parquet"))
+            part.write_parquet(files[-1])
+        table = pl.scan_parquet(files)
+        if path.suffix == ".csv":
+            table.with_columns(pl.col(pl.String).str.replace(FORMULA_START, "'$1")).sink_csv(draft)
+        else:
+            table.sink_parquet(draft)
+
+
+def _vectors(kind: str, space: str, ids: list[str], vectors: NDArray[np.float32]) -> pl.DataFrame:
+    table = pl.from_numpy(vectors, [f"d{i}" for i in range(vectors.shape[1])], orient="row")
+    table = table.with_columns(id=pl.Series(ids, dtype=pl.String))
+    return table.select(
+        pl.lit(kind).alias("kind"), pl.lit(space).alias("space"), "id", pl.exclude("id")
+    )

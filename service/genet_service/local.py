@@ -1,0 +1,82 @@
+"""Recommendations inside your own process, with no server."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from genet_core.errors import RequestError
+from genet_core.query import Listing, Query
+from genet_core.versions import Versions
+from genet_service.problems import refusal
+from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
+from genet_service.served import Served
+from genet_service.store import served_store
+
+
+class Recommender:
+    """One model version, by default the current one, answering as the service would.
+
+    Where the folder has been served, each call reads that live state: events, posted and hidden
+    items, and erasures. It writes none. Options are those of the HTTP routes, less paging.
+    Threads may share a recommender, and take turns.
+    """
+
+    def __init__(
+        self,
+        models: str | Path,
+        *,
+        redis: str | None = None,
+        redis_prefix: str | None = None,
+        version: str | None = None,
+    ) -> None:
+        opened = Versions(models).open(version)
+        self.store = served_store(models, redis, redis_prefix)
+        self.served = Served(opened, self.store)
+        self.version = opened.manifest.version
+        self._lock = Lock()
+
+    def recommend(self, user_id: str | None = None, **options: Any) -> Listing:
+        """What a user, or someone described by `attributes` and `friends`, will want."""
+        return self._ask(RecommendRequest, user_id=user_id, **options)
+
+    def next(self, user_id: str | None = None, **options: Any) -> Listing:
+        """What comes next for a user, or after a sequence of `items`."""
+        return self._ask(NextRequest, user_id=user_id, **options)
+
+    def similar(self, item_id: str, **options: Any) -> Listing:
+        return self._ask(SimilarRequest, item_id=item_id, **options)
+
+    def answer(self, queries: Sequence[Query]) -> list[Listing]:
+        """Many lists at once, which is several times faster. Fills the queries with live state."""
+        with self._lock:
+            if self.store:
+                while changes := self.store.execute([self.served.read_changes()])[0]:
+                    self.served.follow(changes)
+                self.served.personalise(self.store, queries)
+            return self.served.engine.listings(queries)
+
+    def close(self) -> None:
+        if self.store:
+            self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(
+        self, schema: type[RecommendRequest | NextRequest | SimilarRequest], **fields: Any
+    ) -> Listing:
+        unavailable = {"session_id", "event_id", "paginate", "cursor"}
+        if schema is NextRequest:
+            unavailable.add("item_id")
+        if named := sorted(unavailable.intersection(fields)):
+            raise RequestError(named[0], "needs the service: see `genet serve`")
+        try:
+            return self.answer([schema(**fields).query()])[0]
+        except ValidationError as error:
+            raise RequestError(*refusal(error).errors[0]) from None

@@ -1,0 +1,16 @@
+"""Tiny datasets, spelt as one letter an item."""
+
+import polars as pl
+
+from genet_training.dataset import EVENTS, Dataset
+
+
+def dataset(histories, anonymous=(), **tables):
+    """Everyone's first events happen at time 0, their second at time 1, and so on."""
+    rows = [
+        (user, item, float(time), None, None, user in anonymous)
+        for user, items in histories.items()
+        for time, item in enumerate(items)
+    ]
+    events = pl.DataFrame(rows, EVENTS, orient="row").sort("timestamp", maintain_order=True)
+    return Dataset(events, **tables)

@@ -1,0 +1,63 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from genet_core.errors import ModelError
+from genet_core.model import SPACES, Model
+from genet_service.index import EXACT_UP_TO, SCAN_UP_TO, build, open_searches, write_indexes
+
+
+def clustered(count, dim=32, seed=0):
+    """Vectors of uneven length around shared centres, as trained ones are."""
+    centres = np.random.default_rng(0).normal(size=(200, dim))
+    random = np.random.default_rng(seed)
+    vectors = centres[random.integers(200, size=count)] + 0.6 * random.normal(size=(count, dim))
+    return (vectors * random.lognormal(0, 0.1, (count, 1))).astype(np.float32)
+
+
+def overlap(index, vectors, queries, depth):
+    exact = np.argsort(-(queries @ vectors.T))[:, :depth]
+    found = index(queries, max(depth, 100))[:, :depth]
+    return np.mean([len(np.intersect1d(a, b)) / depth for a, b in zip(exact, found, strict=True)])
+
+
+@pytest.mark.parametrize(
+    ("items", "kind"), [(EXACT_UP_TO, "Flat"), (EXACT_UP_TO + 1, "PQ"), (SCAN_UP_TO + 1, "IVF")]
+)
+def test_the_chosen_index_finds_what_exact_search_does_for_other_queries(items, kind):
+    vectors, unseen = clustered(items, seed=1), clustered(100, seed=2)
+    index = build(vectors, clustered(300, seed=3))
+    assert index.plan.factory.startswith(kind)
+    assert overlap(index, vectors, unseen, 10) > 0.98
+    assert overlap(index, vectors, unseen, 100) > 0.95
+    assert overlap(index, vectors, unseen, 2000) > 0.9
+    alone = np.vstack([index(query[None], 100) for query in unseen[:32]])
+    assert np.array_equal(alone[:, :10], index(unseen[:32], 100)[:, :10])
+
+
+def test_vectors_that_codes_cannot_tell_apart_are_searched_exactly():
+    vectors = clustered(EXACT_UP_TO + 1)
+    vectors[:3000] = 20 + 0.01 * np.random.default_rng(0).normal(size=(3000, 32))
+    queries = np.abs(clustered(50))
+    index = build(vectors, queries)
+    assert index.plan.factory == "Flat"
+
+
+def test_ties_do_not_count_as_misses():
+    vectors = np.repeat(clustered(20), 250, axis=0)
+    assert build(vectors, clustered(50, seed=1)).plan.recall == {10: 1, 100: 1}
+
+
+def test_saved_indexes_open_pad_and_are_checked(shop_model, tmp_path):
+    folder = shutil.copytree(shop_model, tmp_path / "model")
+    write_indexes(folder)
+    model = Model.load(folder)
+    for space, search in open_searches(folder, model).items():
+        queries, items = model.sample_queries(space, 5), len(model.item_ids)
+        rows = search(queries, items + 3)
+        assert rows[:, 0].tolist() == (queries @ model.vectors(space).T).argmax(axis=1).tolist()
+        assert (rows[:, items:] == -1).all()
+    (folder / f"{SPACES[0]}.faiss").write_bytes(b"cut")
+    with pytest.raises(ModelError, match=r"cannot read .*\.faiss"):
+        open_searches(folder, model)
