@@ -7,6 +7,7 @@ from genet_training.data.table import Table
 
 MISSING_MARKS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "\\n", "unknown"]
 _DECORATION = r"[\p{Sc}\s'\u2019]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF|%)$"
+_NEGATIVE = r"^(?:\u2212(.+)|\((.+)\)|(.+)-)$"
 
 
 def written(cells: pl.Series) -> pl.Series:
@@ -18,8 +19,8 @@ def written(cells: pl.Series) -> pl.Series:
 def with_decimal(cells: pl.Series, decimal: str) -> pl.Series:
     """The cells as finite numbers, given their decimal mark; null where one is no such number."""
     group = "," if decimal == "." else "."
-    text = cells.str.replace_all(_DECORATION, "").str.replace("\u2212", "-", literal=True)
-    text = text.str.replace(r"^\((.+)\)$", "-$1")
+    text = cells.str.normalize("NFKC").str.replace_all(_DECORATION, "")
+    text = text.str.replace(_NEGATIVE, "-$1$2$3")
     grouped = rf"^[-+]?[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}([{decimal}]\d*)?$"
     misplaced = text.str.contains(group, literal=True) & ~text.str.contains(grouped)
     plain = text.str.replace_all(group, "", literal=True).str.replace(",", ".", literal=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from genet_core.errors import DataError
-from genet_training.data.config import FILE_NAME, TableConfig
+from genet_training.data.config import FILE_NAME, AttributesConfig, TableConfig
 
 # Compared after `_key`, best first, and only where the file has no column of our own name.
 USUAL_NAMES = {
@@ -56,7 +56,8 @@ def is_header(cells: Sequence[str], layout: Layout, config: TableConfig) -> bool
 def choose(header: Sequence[str], layout: Layout, config: TableConfig, file: str) -> dict[str, int]:
     """Our name for each column to read, and its place in the header."""
     found = ", ".join(repr(cell[:40]) for cell in header[:40]) or "none"
-    for wanted in (*config.columns.values(), *config.ignore):
+    only = config.attributes if isinstance(config, AttributesConfig) else None
+    for wanted in (*config.columns.values(), *config.ignore, *(only or ())):
         if _key(wanted) not in map(_key, header):
             raise DataError(f"{file} has no column {wanted!r}, as {FILE_NAME} says; found {found}")
     if not layout.has_attributes and (unknown := sorted(config.columns.keys() - layout.names)):
@@ -72,6 +73,9 @@ def choose(header: Sequence[str], layout: Layout, config: TableConfig, file: str
         )
     if layout.has_attributes:
         places |= _attributes(header, places, config)
+    if only is not None:
+        kept = {_key(cell) for cell in (header[places[layout.names[0]]], *only)}
+        places = {name: at for name, at in places.items() if _key(header[at]) in kept}
     _refuse_doubles(header, places, file)
     return places
 

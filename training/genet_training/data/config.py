@@ -50,6 +50,7 @@ class EventsConfig(TableConfig):
 class AttributesConfig(TableConfig):
     """The items or users table. `split` gives a column another joiner of categories than `|`."""
 
+    attributes: list[str] | None = None
     kinds: dict[str, Kind] = {}
     split: dict[str, Annotated[str, Field(min_length=1)]] = {}
 

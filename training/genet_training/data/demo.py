@@ -22,7 +22,8 @@ def write_demo(folder: Path) -> None:
     purchases = _purchases(households["user_id"], products)
     folder.mkdir(parents=True, exist_ok=True)
     _items(products, purchases).write_csv(folder / "items.csv")
-    households.drop("household_size", "kids_count").write_csv(folder / "users.csv")
+    buyers = households.filter(pl.col("user_id").is_in(purchases["household_id"].implode()))
+    buyers.drop("household_size", "kids_count").write_csv(folder / "users.csv")
     purchases.select(
         user_id="household_id",
         item_id="product_id",

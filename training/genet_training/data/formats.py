@@ -4,25 +4,25 @@ Nothing is typed here, so that `007` stays `007`. An array's values are joined b
 """
 
 import csv
-import gzip
 import re
-import shutil
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Protocol, TextIO
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import duckdb
 import polars as pl
 
 from genet_core.errors import DataError
 from genet_training.data.config import FILE_NAME, TableConfig
+from genet_training.data.text import Text, explained, literal, select
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = ",\t;|"
-HEADER_WITHIN = 30
+TOP_LINES = 30
 LONGEST_ROW = 2**23
 
 
@@ -58,27 +58,27 @@ class Delimited:
     def __init__(
         self, path: Path, config: TableConfig, is_header: Callable[[list[str]], bool]
     ) -> None:
-        self.path, self.config = path, config
-        with _text(path, config) as text:
-            lines = [text.readline(2**16) for _ in range(HEADER_WITHIN)]
+        self.quoted = config.quoted
         readings = [
-            (number, separator, self._split(line, separator))
-            for number, line in enumerate(lines, 1)
+            (number, separator, next(self._records([line[: 2**16]], separator), []))
+            for number, line in enumerate(islice(Text(path, config.encoding).lines(), TOP_LINES), 1)
             for separator in config.separator or SEPARATORS
         ]
-        widest = max(readings, key=lambda reading: _filled(reading[2]))
+        widest = max(readings, key=lambda reading: _filled(reading[2]), default=(0, ",", []))
         if config.header:
             fitting = (one for one in readings if len(one[2]) == len(config.header))
-            self.above, self.separator, self.header = 0, next(fitting, widest)[1], config.header
+            above, self.separator, self.header = 0, next(fitting, widest)[1], config.header
         else:
             headers = [reading for reading in readings if is_header(reading[2])] or [widest]
             # A title such as "Product" is the header only if no fuller line is.
-            chosen = max(headers, key=lambda reading: _filled(reading[2]) > 1)
-            self.above, self.separator, self.header = chosen
+            above, self.separator, self.header = max(headers, key=lambda one: _filled(one[2]) > 1)
+        self.text = Text(path, config.encoding, above)
 
     def cells(self, places: Mapping[str, int]) -> pl.DataFrame:
-        quote = '"' if self.config.quoted else ""
-        with _database(self.path, self.config, self.above) as (database, copy):
+        quote = '"' if self.quoted else ""
+        with self.text.database() as (database, copy), self._naming_the_line():
+            # Short rows are not padded: that needs the serial reader, in which an open quote
+            # swallows the rest of the file without an error.
             rows = database.read_csv(
                 copy,
                 auto_detect=False,
@@ -87,26 +87,45 @@ class Delimited:
                 sep=self.separator,
                 quotechar=quote,
                 escapechar=quote,
-                null_padding=True,
-                parallel=False,
                 max_line_size=LONGEST_ROW,
             )
-            return _select(rows, {name: f"c{at}" for name, at in places.items()})
+            return select(rows, {name: f"c{at}" for name, at in places.items()})
 
     def where(self, row: int) -> str:
-        csv.field_size_limit(LONGEST_ROW)
-        with _text(self.path, self.config) as text:
-            records = self._records(islice(text, self.above, None), self.separator)
-            keeps_blanks = len(self.header) == 1
-            ends = (records.line_num for record in records if record or keeps_blanks)
-            return f"line {self.above + next(islice(ends, row, None), 0)}"
+        return self._line(row, counting_empty=len(self.header) == 1)
 
-    def _split(self, line: str, separator: str) -> list[str]:
-        return next(self._records(iter([line]), separator), [])
+    def _line(self, row: int, counting_empty: bool) -> str:
+        """The line on which a row starts. A quoted cell may span many."""
+        csv.field_size_limit(2**31 - 1)
+        records, start = self._records(self.text.lines(), self.separator), 1
+        for record in records:
+            row -= bool(record) or counting_empty
+            if row < 0:
+                break
+            start = records.line_num + 1
+        return f"line {self.text.above + start}"
 
-    def _records(self, lines: Iterator[str], separator: str) -> "csv.Reader":
-        quoting = csv.QUOTE_MINIMAL if self.config.quoted else csv.QUOTE_NONE
+    def _records(self, lines: Iterable[str], separator: str) -> "Reader":
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=separator, quoting=quoting)
+
+    @contextmanager
+    def _naming_the_line(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, pl.exceptions.PolarsError) as error:
+            if not (row := re.search(r"Error on Line: (\d+)", str(error))):
+                raise
+            where = f"{self.text.path.name} {self._line(int(row[1]) - 1, counting_empty=True)}"
+            if "Expected Number of Columns" in str(error):
+                raise DataError(
+                    f"{where} does not have the header's {len(self.header)} cells; remove the "
+                    "row if it is cut short or no data, and quote any cell that holds a separator"
+                ) from None
+            raise DataError(
+                f"{where} has a quote that does not end with its cell, or is over 8 MiB long; "
+                f"double the quotes in a quoted cell, or set quoted = false in {FILE_NAME}"
+            ) from None
 
 
 class JsonLines:
@@ -117,29 +136,31 @@ class JsonLines:
     ) ELSE {0} ->> '$' END"""
 
     def __init__(self, path: Path, config: TableConfig) -> None:
-        self.path, self.config = path, config
+        self.text = Text(path, config.encoding)
         with self._objects() as objects:
-            keys = objects.project("unnest(generate_series(1, len(json_keys(json)))) AS place, "
-                                   "unnest(json_keys(json)) AS name")  # fmt: skip
-            firsts = keys.aggregate("name, min(place) AS first", "name").order("first, name")
-            self.header = [name for name, _ in firsts.fetchall()]
+            shapes = select(objects, {"type": "json_type(json)", "keys": "json_keys(json)"})
+        if len(wrong := shapes["type"].ne_missing("OBJECT").arg_true()):
+            raise DataError(
+                f"{path.name} {self.where(wrong[0])} is not a JSON object; "
+                "the file must hold one whole object a line"
+            )
+        self.header = shapes["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
 
     def cells(self, places: Mapping[str, int]) -> pl.DataFrame:
         fields = (self.header[at].replace("~", "~0").replace("/", "~1") for at in places.values())
-        pointers = ", ".join(str(duckdb.ConstantExpression(f"/{field}")) for field in fields)
+        pointers = ", ".join(literal(f"/{field}") for field in fields)
         texts = {name: self._TEXT.format(f"(fields[{at}])") for at, name in enumerate(places, 1)}
         with self._objects() as objects:
-            return _select(objects.project(f"json_extract(json, [{pointers}]) AS fields"), texts)
+            return select(objects.project(f"json_extract(json, [{pointers}]) AS fields"), texts)
 
     def where(self, row: int) -> str:
-        with _text(self.path, self.config) as text:
-            numbers = (number for number, line in enumerate(text, 1) if line.strip())
-            return f"line {next(islice(numbers, row, None), 0)}"
+        numbers = (number for number, line in enumerate(self.text.lines(), 1) if line.strip())
+        return f"line {next(islice(numbers, row, None), 0)}"
 
     @contextmanager
     def _objects(self) -> Iterator[duckdb.DuckDBPyRelation]:
-        with _database(self.path, self.config) as (database, copy):
-            yield database.table_function("read_ndjson_objects", [copy])
+        with self.text.database() as (database, copy):
+            yield database.sql(f"FROM read_ndjson_objects({literal(copy)}, ignore_errors = true)")
 
 
 class Parquet:
@@ -147,14 +168,14 @@ class Parquet:
 
     def __init__(self, path: Path) -> None:
         self.path, self.rows = path, pl.scan_parquet(path, glob=False)
-        with _explained(path):
+        with explained(path):
             self.schema = self.rows.collect_schema()
         self.header = self.schema.names()
 
     def cells(self, places: Mapping[str, int]) -> pl.DataFrame:
         dtypes = self.schema.dtypes()
         texts = [self._text(pl.nth(at), dtypes[at]).alias(name) for name, at in places.items()]
-        with _explained(self.path):
+        with explained(self.path):
             return self.rows.select(texts).collect()
 
     def where(self, row: int) -> str:
@@ -176,61 +197,3 @@ class Parquet:
 
 def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
-
-
-def _select(rows: duckdb.DuckDBPyRelation, columns: Mapping[str, str]) -> pl.DataFrame:
-    selection = ", ".join(f"{sql} AS out{at}" for at, sql in enumerate(columns.values()))
-    return pl.DataFrame(rows.project(selection), schema=list(columns))
-
-
-@contextmanager
-def _text(path: Path, config: TableConfig) -> Iterator[TextIO]:
-    encoding = "utf-8-sig" if config.encoding == "utf-8" else config.encoding
-    opener: Callable[..., TextIO] = gzip.open if path.suffix.lower() == ".gz" else open
-    with _explained(path), opener(path, "rt", encoding=encoding) as text:
-        yield text
-
-
-@contextmanager
-def _database(
-    path: Path, config: TableConfig, above: int = 0
-) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
-    """DuckDB, and the file as plain UTF-8 with LF, blank above its rows so that lines match."""
-    with TemporaryDirectory(prefix="genet-") as scratch:
-        copy = Path(scratch, "rows")
-        with _text(path, config) as text, copy.open("w", encoding="utf-8", newline="") as out:
-            out.writelines("\n" for _ in islice(text, above))
-            shutil.copyfileobj(text, out, 2**20)
-        settings = {"autoinstall_known_extensions": False, "temp_directory": scratch}
-        with _explained(path), duckdb.connect(config={**settings}) as database:
-            database.execute("SET enable_progress_bar = false")
-            yield database, str(copy)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """Turn what the readers raise into one line that names the file and the cause."""
-    try:
-        yield
-    except UnicodeError:
-        raise DataError(
-            f"{path.name} is not in the expected encoding. Save it as UTF-8, or name its encoding "
-            f'in {FILE_NAME}: encoding = "cp1252" (Excel\'s CSV) or "utf-16" (its Unicode text)'
-        ) from None
-    except (duckdb.Error, pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{path.name}{_cause(str(error))}") from None
-
-
-def _cause(message: str) -> str:
-    line = re.search(r"(?:on Line:|in line) (\d+)", message)
-    where = f" line {line[1]}" if line else ""
-    if counts := re.search(r"Expected Number of Columns: (\d+)", message):
-        return f"{where} has more than {counts[1]} cells; quote any cell that holds the separator"
-    if "unterminated quote" in message:
-        return (
-            f"{where} has a quote that does not end with its cell; double the quotes inside a "
-            f"quoted cell, or set quoted = false in {FILE_NAME} if quotes are ordinary text"
-        )
-    if "Malformed JSON" in message:
-        return f"{where} is not valid JSON; the file must hold one whole object a line"
-    return f"{where} cannot be read: {message.strip().splitlines()[0][:200]}"

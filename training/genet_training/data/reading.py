@@ -105,6 +105,8 @@ def _ratings(table: Table) -> pl.Series:
         table.refuse(
             wrong, f"rating {table.cells['rating'].filter(wrong)[0][:40]!r} is not a number"
         )
+    if 0 < ratings.null_count() < len(ratings):
+        table.note(f"rows with no rating: {ratings.null_count():,}")
     return ratings
 
 

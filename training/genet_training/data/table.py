@@ -85,6 +85,8 @@ def load(path: Path, layout: Layout, config: TableConfig, notes: list[str]) -> T
     rows = pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
     table = Table(path.name, layout, config, source, cells, rows, notes)
     _note_columns(table, places)
+    if cells.is_empty():
+        table.note("holds no rows")
     for name in filter(ID_COLUMNS.__contains__, layout.names):
         if name in places:
             _check_ids(table, raw[name])
