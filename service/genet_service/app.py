@@ -1,5 +1,6 @@
 """Puts one worker's application together."""
 
+import gc
 import os
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +19,7 @@ from genet_service.settings import SETTINGS_VARIABLE, Settings
 from genet_service.worker import Worker
 from genet_service.writes import Writes
 
+YOUNG_OBJECTS = 20_000  # more than a batch holds, so its objects die before any collection
 DESCRIPTION = """\
 Recommendations from interaction logs and side information. Bodies are JSON, and errors are
 RFC 9457 problem documents. Where the service has a key, send it as `X-API-Key` or a bearer token.
@@ -34,6 +36,8 @@ def create() -> Gateway:
     routes.add_operations(app, worker)
     add_pages(app)
     _complete_openapi(app.openapi())
+    gc.freeze()  # what is imported lives for good, so no collection needs to walk it
+    gc.set_threshold(YOUNG_OBJECTS)
     return Gateway(app, worker)
 
 

@@ -7,10 +7,20 @@ from time import perf_counter
 from typing import Generic, TypeVar
 
 from genet_service import metrics
-from genet_service.problems import overloaded
+from genet_service.problems import Problem
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+# Turns of the event loop between batches: to send the replies, to read the requests that arrived
+# meanwhile, and to queue them. Without these, busy clients settle into two half-sized batches.
+TURNS = 3
+
+
+def overloaded() -> Problem:
+    """Count a request that is shed, and give its reply."""
+    metrics.SHED.inc()
+    return Problem(503, "the service is past its capacity: try again shortly")
 
 
 class Batcher(Generic[Job, Result]):
@@ -28,7 +38,6 @@ class Batcher(Generic[Job, Result]):
 
     def submit(self, job: Job) -> asyncio.Future[Result]:
         if len(self._waiting) >= self._capacity:
-            metrics.SHED.inc()
             raise overloaded()
         loop = asyncio.get_running_loop()
         future: asyncio.Future[Result] = loop.create_future()
@@ -41,6 +50,8 @@ class Batcher(Generic[Job, Result]):
         try:
             while self._waiting:
                 await self._run_batch()
+                for _ in range(TURNS if self._waiting else 0):
+                    await asyncio.sleep(0)
         finally:
             self._draining = None
 

@@ -21,6 +21,7 @@ from starlette.types import Message, Receive, Scope, Send
 from genet_core.errors import GenetError
 from genet_service import metrics, problems
 from genet_service.access import Access, Headers, read_only
+from genet_service.batching import overloaded
 from genet_service.fields import MAX_BODY_BYTES, MAX_BODY_VALUES
 from genet_service.logs import AccessLog
 from genet_service.problems import Problem
@@ -42,8 +43,6 @@ log = logging.getLogger(__name__)
 class Exchange:
     """One request and its reply."""
 
-    __slots__ = ("headers", "held", "id", "receive", "route", "scope", "send", "started", "status")
-
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.started = perf_counter()
         self.scope, self.receive, self.send = scope, receive, send
@@ -51,8 +50,7 @@ class Exchange:
         given = self.headers.get(b"x-request-id")
         self.id = given.decode() if given and REQUEST_ID.fullmatch(given) else os.urandom(8).hex()
         self.route = "other"
-        self.status = 0
-        self.held = 0
+        self.status = self.slots = self.held = 0
 
 
 class Gateway:
@@ -73,13 +71,12 @@ class Gateway:
             await self._live(receive, send)
             return
         exchange = Exchange(scope, receive, send)
-        self._free_slots -= 1
         try:
             await self._dispatch(exchange)
         except Exception as error:
             await self._fail(exchange, error)
         finally:
-            self._free_slots += 1
+            self._free_slots += exchange.slots
             self._free_bytes += exchange.held
 
     async def _live(self, receive: Receive, send: Send) -> None:
@@ -99,46 +96,59 @@ class Gateway:
         if post := self._posts.get(path):
             exchange.route = path
         may_write = self._access.admit(path, exchange.headers)
-        if self._free_slots < 0 and path not in UNMETERED:
-            metrics.SHED.inc()
-            raise problems.overloaded()
         if post and method == "POST":
             schema, endpoint = post
-            body = _parse(schema, await self._read_body(exchange))
+            content = await self._read_body(exchange)
+            self._take_slot(exchange)
+            body = _parse(schema, content)
             if not may_write and body.writes:
                 raise read_only()
             await self._reply(exchange, 200, JSON, await endpoint(body))
         elif method == "DELETE" and not may_write:
             raise read_only()
         else:
+            if path not in UNMETERED:
+                self._take_slot(exchange)
             await self._forward(exchange)
 
+    def _take_slot(self, exchange: Exchange) -> None:
+        if self._free_slots <= 0:
+            raise overloaded()
+        self._free_slots -= 1
+        exchange.slots = 1
+
     async def _read_body(self, exchange: Exchange) -> bytes:
+        """A small body holds nothing that others need, so it is spared the cost of a timer."""
         headers = exchange.headers
         if not headers.get(b"content-type", JSON).lower().startswith(JSON):
             raise Problem(415, "send the body as JSON, with Content-Type: application/json")
-        _check_size(int(headers.get(b"content-length", 0)))
-        chunks = []
+        length = int(headers.get(b"content-length", MAX_BODY_BYTES))
+        if length <= SMALL_BODY:
+            return await self._receive(exchange, budgeted=False)
+        _check_size(length)
         try:
             async with asyncio.timeout(BODY_TIMEOUT):
-                while (message := await exchange.receive())["type"] == "http.request":
-                    chunks.append(self._hold(exchange, message["body"]))
-                    if not message["more_body"]:
-                        return b"".join(chunks)
+                return await self._receive(exchange, budgeted=True)
         except TimeoutError:
             raise Problem(408, f"the body did not arrive within {BODY_TIMEOUT:.0f} s") from None
+
+    async def _receive(self, exchange: Exchange, budgeted: bool) -> bytes:
+        chunks = []
+        while (message := await exchange.receive())["type"] == "http.request":
+            chunks.append(message["body"])
+            if budgeted:
+                self._hold(exchange, len(message["body"]))
+            if not message["more_body"]:
+                return b"".join(chunks)
         raise Problem(400, "the connection closed before the body was whole")
 
-    def _hold(self, exchange: Exchange, chunk: bytes) -> bytes:
-        """Large bodies share a budget of memory; small ones are bounded by their number."""
-        exchange.held += len(chunk)
-        self._free_bytes -= len(chunk)
-        if exchange.held > SMALL_BODY:
-            _check_size(exchange.held)
-            if self._free_bytes < 0:
-                metrics.SHED.inc()
-                raise problems.overloaded()
-        return chunk
+    def _hold(self, exchange: Exchange, size: int) -> None:
+        """Large bodies share a budget of memory until they are answered."""
+        exchange.held += size
+        self._free_bytes -= size
+        _check_size(exchange.held)
+        if self._free_bytes < 0 and exchange.held > SMALL_BODY:
+            raise overloaded()
 
     async def _forward(self, exchange: Exchange) -> None:
         async def send(message: Message) -> None:

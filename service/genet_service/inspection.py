@@ -1,7 +1,9 @@
 """Reads back what the service currently knows of a user, an item or the model."""
 
+import asyncio
 import json
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +49,8 @@ async def model(worker: Worker) -> ModelReply:
     served = worker.served
     with suppress(StoreUnavailable):
         await worker.catch_up(served)
-    facts, evaluation = served.model.facts, served.folder / EVALUATION
+    facts = served.model.facts
+    evaluation = await asyncio.to_thread(_evaluation, worker)
     return ModelReply(
         version=served.manifest.version,
         created=served.manifest.created,
@@ -59,8 +62,15 @@ async def model(worker: Worker) -> ModelReply:
         user_kinds=dict(facts.user_kinds),
         sample_users=_sample_users(served),
         sample_items=served.engine.ask(Query(k=SAMPLES)).item_ids,
-        evaluation=json.loads(evaluation.read_bytes()) if evaluation.exists() else None,
+        evaluation=evaluation,
     )
+
+
+def _evaluation(worker: Worker) -> Any:
+    """A report that is absent, unreachable or damaged does not hide the rest."""
+    with suppress(OSError, ValueError):
+        return json.loads(worker.versions.storage.read(EVALUATION) or "null")
+    return None
 
 
 def _history_event(event: Event, live: bool) -> HistoryEvent:

@@ -43,10 +43,6 @@ class Problem(Exception):
         return [(b"allow", self.allow.encode())] if self.allow else []
 
 
-def overloaded() -> Problem:
-    return Problem(503, "the service is past its capacity: try again shortly")
-
-
 def as_problem(error: Exception) -> Problem | None:
     """The reply to a foreseen failure; None for a bug."""
     match error:

@@ -250,7 +250,7 @@ class ModelReply(BaseModel):
     user_kinds: dict[str, Kind]
     sample_users: list[str]
     sample_items: list[str]
-    evaluation: dict[str, Any] | None = Field(description="The version's evaluation.json.")
+    evaluation: dict[str, Any] | None = Field(description="What `genet evaluate` last wrote.")
 
 
 class FieldError(BaseModel):

@@ -20,9 +20,9 @@ class Served:
     """An engine that follows the store's changes, and fills queries with their person's state."""
 
     def __init__(self, version: Version, store: Store | None) -> None:
-        self.folder, self.manifest = version
-        self.model = Model.load(self.folder)
-        self.engine = Engine(self.model, open_searches(self.folder, self.model))
+        folder, self.manifest = version
+        self.model = Model.load(folder)
+        self.engine = Engine(self.model, open_searches(folder, self.model))
         self.marks = store.marks(self.manifest.absorbed) if store else {}
         self.erased: set[str] = set()
         self._position = 0

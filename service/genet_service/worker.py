@@ -1,6 +1,7 @@
 """One worker's hold on the model and the store, and the loops that keep both current."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import signal
@@ -127,6 +128,8 @@ class Worker:
             version = await self._wanted()
             if version not in (None, serving.version) and not self._just_refused(version):
                 await self._load(version)
+                await asyncio.sleep(FOLLOW_STORE)  # for the last batches of the old version
+                gc.collect()
 
     async def _wanted(self) -> str | None:
         try:
