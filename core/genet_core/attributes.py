@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 from genet_core.errors import RequestError
@@ -49,9 +50,21 @@ def coerce(attributes: Mapping[str, Any], kinds: Mapping[str, Kind]) -> dict[str
     }
 
 
-def updated(attributes: Attributes, changes: Mapping[str, Value | None]) -> Attributes:
-    """The attributes with the changes laid over them."""
-    return {name: value for name, value in {**attributes, **changes}.items() if value is not None}
+def updated(
+    attributes: Attributes, changes: Mapping[str, Any], kinds: Mapping[str, Kind]
+) -> Attributes:
+    """The attributes with the changes laid over them.
+
+    A change was checked when it was stored; if a later model gives its attribute a kind that it
+    does not fit, it counts as missing.
+    """
+    result = dict(attributes)
+    for name, value in changes.items():
+        result.pop(name, None)
+        with suppress(RequestError):
+            if (fitted := coerce({name: value}, kinds)[name]) is not None:
+                result[name] = fitted
+    return result
 
 
 def _coerce(name: str, value: Any, kind: Kind) -> Value | None:

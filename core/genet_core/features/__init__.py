@@ -1,0 +1,1 @@
+"""What the ranker is told about each candidate."""

@@ -1,0 +1,107 @@
+"""The GRU of Eq. 12, one event at a time.
+
+A state covers the last one to two windows of a history: whenever the history fills another
+window, the state is rebuilt from that window alone. So the GRU never runs far longer than it did
+in training, a replay is short, and advancing event by event gives exactly what a replay gives.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from genet_core.arrays import Floats, Ints, add_scaled, kernel
+from genet_core.histories import Histories, History, history_of
+from genet_core.items import Shelf, record_of
+
+MEMO_HEAD = 3  # a memo is: how many events it covers, two halves of their digest, the state
+
+
+class Gru(NamedTuple):
+    """Weights in torch's gate order (reset, update, new), as [dim, 3 dim] and [3 dim].
+
+    The user vector is state + residual * last item + blend * long-term vector.
+    """
+
+    input_weights: Floats
+    input_bias: Floats
+    state_weights: Floats
+    state_bias: Floats
+    residual: Floats
+    blend: Floats
+
+
+@kernel
+def step(gru: Gru, vector: Floats, state: Floats) -> None:
+    """Advance `state` in place by one item's vector."""
+    dim, one = len(state), np.float32(1)
+    fed, kept = gru.input_bias.copy(), gru.state_bias.copy()
+    input_weights, state_weights = gru.input_weights, gru.state_weights
+    for i in range(dim):
+        seen, held = vector[i], state[i]
+        for j in range(3 * dim):
+            fed[j] += seen * input_weights[i, j]
+            kept[j] += held * state_weights[i, j]
+    for i in range(dim):
+        reset = _sigmoid(fed[i] + kept[i])
+        update = _sigmoid(fed[dim + i] + kept[dim + i])
+        half = fed[2 * dim + i] + reset * kept[2 * dim + i]
+        new = np.float32(2) * _sigmoid(half + half) - one  # tanh
+        state[i] = (one - update) * new + update * state[i]
+
+
+@kernel
+def _sigmoid(value: float) -> np.float32:
+    return np.float32(1) / (np.float32(1) + np.exp(min(-np.float32(value), np.float32(60))))  # type: ignore[no-any-return]
+
+
+@kernel
+def _first_covered(length: int, window: int) -> int:
+    return max(0, (length // window - 1) * window)
+
+
+@kernel
+def _digest(gru: Gru, shelf: Shelf, history: History, start: int, end: int) -> tuple[int, int]:
+    """48 bits that change with the model, the events, and the vectors of added items."""
+    code = np.int64(gru.state_weights[0, 0] * 1e12) + start
+    for event in range(start, end):
+        item = history.items[event]
+        mark = item if item < len(shelf.records) else np.int64(record_of(shelf, item)[0] * 1e12)
+        code = (
+            code ^ (code >> 29) ^ (2 * mark + (history.weights[event] > 0))
+        ) * 0x2545F4914F6CDD1D
+    return int((code >> 16) & 0xFFFFFF), int((code >> 40) & 0xFFFFFF)
+
+
+@kernel
+def advance(gru: Gru, shelf: Shelf, window: int, histories: Histories, memos: Floats) -> Ints:
+    """Bring each memo [people, MEMO_HEAD + dim] up to date; returns the steps that each took.
+
+    A memo that does not match its history is rebuilt. The digest -1 marks one to be trusted.
+    """
+    steps = np.zeros(len(memos), np.int32)
+    for person in range(len(memos)):
+        history, memo = history_of(histories, person), memos[person]
+        length, covered = len(history.items), int(memo[0])
+        start = _first_covered(length, window)
+        usable = 0 < covered <= length and _first_covered(covered, window) == start
+        if usable and memo[1] >= 0:
+            usable = _digest(gru, shelf, history, start, covered) == (int(memo[1]), int(memo[2]))
+        if not usable:
+            covered, memo[:] = start, 0
+        for event in range(covered, length):
+            if history.weights[event] > 0:
+                step(gru, record_of(shelf, history.items[event]), memo[MEMO_HEAD:])
+        if covered < length:
+            steps[person], memo[0] = length - covered, length
+            memo[1], memo[2] = _digest(gru, shelf, history, start, length)
+    return steps
+
+
+@kernel
+def resume(trained: Histories, states: Floats, users: Ints, memos: Floats) -> None:
+    """Start each trained user who brought no memo from the state that training left."""
+    for person, user in enumerate(users):
+        if user >= 0 and memos[person, 0] == 0:
+            memos[person, 0] = trained.starts[user + 1] - trained.starts[user]
+            memos[person, 1] = -1
+            add_scaled(memos[person, MEMO_HEAD:], states[user], 1.0)

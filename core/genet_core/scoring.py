@@ -1,0 +1,86 @@
+"""From askers to scored candidates. Serving, evaluation and the ranker's training all run this."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from genet_core import candidates as sources
+from genet_core import gru
+from genet_core.arrays import Floats, Ints, Ragged, grown, kernel
+from genet_core.candidates import Found, Rules, gather
+from genet_core.features.rows import Scratch, feature_rows
+from genet_core.filters import Eligible
+from genet_core.histories import Askers
+from genet_core.intents import Intents, intents_of
+from genet_core.items import Shelf
+from genet_core.model import SPACES, Model
+from genet_core.search import Search, nearest, nearest_among
+
+MOST_SEEN_SKIPPED = 2000
+
+
+class Described(NamedTuple):
+    """Each person's candidates, and for each candidate its features and whether it is new."""
+
+    candidates: Ragged
+    features: Floats
+    new: Ints
+
+
+class Describer:
+    """Finds and describes candidates. It owns working memory: one call at a time."""
+
+    def __init__(self, model: Model, searches: Mapping[str, Search]) -> None:
+        self._model = model
+        self._searches = searches
+        self._scratch = Scratch(
+            np.empty(0, np.int32),
+            np.empty(0, np.float32),
+            np.zeros((len(model.edges.rarity), 4), np.float32),
+        )
+
+    def blank_memos(self, count: int) -> Floats:
+        return np.zeros((count, gru.MEMO_HEAD + self._model.dim), np.float32)
+
+    def intents(self, shelf: Shelf, askers: Askers, memos: Floats) -> tuple[Intents, Ints]:
+        """The askers' vectors, and the GRU steps taken. Brings `memos` up to date in place."""
+        model, users = self._model, self._model.users
+        gru.resume(users.histories, users.states, askers.users, memos)
+        steps = gru.advance(model.gru, shelf, model.facts.window, askers.histories, memos)
+        cosine = model.facts.cosine
+        return intents_of(users, model.edges, model.gru, shelf, cosine, askers, memos), steps
+
+    def describe(
+        self, shelf: Shelf, askers: Askers, intents: Intents, rules: Rules, eligible: Eligible
+    ) -> Described:
+        model, scratch = self._model, self._room_for(len(eligible.mask))
+        wanted = _wanted(askers.histories.starts, rules)
+        by_sequence, by_taste = (
+            nearest(self._searches, space, shelf, eligible, intents[source], wanted[source])
+            for source, space in enumerate(SPACES)
+        )
+        new = nearest_among(shelf, eligible.new, 1, intents.mean, wanted[sources.NEW])
+        found = Found(by_sequence, by_taste, new)
+        candidates = gather(model.counts, askers, rules, found, eligible.mask, scratch)
+        rows = feature_rows(shelf, model.edges, model.counts, askers, intents, candidates, scratch)
+        return Described(candidates, *rows)
+
+    def _room_for(self, items: int) -> Scratch:
+        slots, tallies, edge_tallies = self._scratch
+        if len(slots) < items:
+            self._scratch = Scratch(grown(slots, items, -1), grown(tallies, items, 0), edge_tallies)
+        return self._scratch
+
+
+@kernel
+def _wanted(history_starts: Ints, rules: Rules) -> Ints:
+    """[sources, people]: each quota, widened for the items that the person may not be shown."""
+    wanted = np.zeros((rules.quotas.shape[1], len(rules.k)), np.int64)
+    for person in range(len(rules.k)):
+        seen = 0 if rules.repeats[person] else history_starts[person + 1] - history_starts[person]
+        excluded = rules.excluded.starts[person + 1] - rules.excluded.starts[person]
+        for source, quota in enumerate(rules.quotas[person]):
+            if quota:
+                wanted[source, person] = quota + excluded + min(seen, MOST_SEEN_SKIPPED) // 2
+    return wanted

@@ -1,0 +1,93 @@
+"""Nearest items: through an index that the caller supplies, or exactly."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from genet_core.arrays import Floats, Ints, best, dot, kernel
+from genet_core.filters import Eligible
+from genet_core.items import Shelf, Stat, record_of
+from genet_core.model import SPACES, Model
+
+Search = Callable[[Floats, int], Ints]
+"""Queries [n, dim] and a depth to the best rows [n, depth] by inner product; -1 pads."""
+
+USUAL_DEPTH = 100
+EXACT_UP_TO = 20_000  # eligible items; among so few, looking at each beats the index
+DEEPEST = 25_600
+_SCORES_AT_ONCE = 1 << 22
+
+
+def exact_searches(model: Model) -> dict[str, Search]:
+    def searching(vectors: Floats) -> Search:
+        def search(queries: Floats, depth: int) -> Ints:
+            step = max(1, _SCORES_AT_ONCE // len(vectors))
+            chunks = (queries[at : at + step] for at in range(0, len(queries), step))
+            return np.concatenate([_best_of_each(chunk @ vectors.T, depth) for chunk in chunks])
+
+        return search
+
+    return {space: searching(model.vectors(space)) for space in SPACES}
+
+
+def nearest(
+    searches: Mapping[str, Search],
+    space: str,
+    shelf: Shelf,
+    eligible: Eligible,
+    queries: Floats,
+    wanted: Ints,
+) -> Ints:
+    """For each query, enough near items that about `wanted` of them are eligible; -1 pads.
+
+    The index knows no rules, so it is asked for more the fewer items pass. Each query's depth is
+    its own, so that its answer does not depend on the batch.
+    """
+    if not wanted.any():
+        return np.empty((len(queries), 0), np.int32)
+    if eligible.count <= EXACT_UP_TO and eligible.share < 0.5:
+        return nearest_among(shelf, eligible.rows, SPACES.index(space), queries, wanted)
+    depths = _depths(wanted, eligible.share, min(DEEPEST, len(shelf.records)))
+    found = np.full((len(queries), depths.max()), -1, np.int32)
+    for depth in set(depths.tolist()) - {0}:
+        chosen = depths == depth
+        found[chosen, :depth] = searches[space](queries[chosen], depth)
+    return found
+
+
+@kernel
+def nearest_among(shelf: Shelf, rows: Ints, space: int, queries: Floats, wanted: Ints) -> Ints:
+    """Exactly the `wanted` nearest of `rows` for each query; -1 pads."""
+    asking = np.flatnonzero(wanted)
+    scores = np.empty((len(asking), len(rows)), np.float32)
+    for place, item in enumerate(rows):
+        record = record_of(shelf, item)
+        vector, reach = record[space * queries.shape[1] :], record[Stat.REACH] if space else 1
+        for i, person in enumerate(asking):
+            scores[i, place] = dot(queries[person], vector) * reach
+    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int32)
+    for i, person in enumerate(asking):
+        for rank, place in enumerate(best(scores[i], wanted[person])):
+            found[person, rank] = rows[place]
+    return found
+
+
+@kernel
+def _depths(wanted: Ints, share: float, deepest: int) -> Ints:
+    """Depths in doubling steps, so that most queries of a batch share one search."""
+    depths = np.zeros(len(wanted), np.int64)
+    for person in np.flatnonzero(wanted):
+        depth = USUAL_DEPTH
+        while depth * share < wanted[person] and depth < deepest:
+            depth *= 2
+        depths[person] = min(depth, deepest)
+    return depths
+
+
+@kernel
+def _best_of_each(scores: Floats, depth: int) -> Ints:
+    found = np.full((len(scores), depth), -1, np.int64)
+    for person in range(len(scores)):
+        for rank, place in enumerate(best(scores[person], depth)):
+            found[person, rank] = place
+    return found

@@ -1,0 +1,148 @@
+"""Putting the learnt parts and the counts together as a model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from genet_core import gru
+from genet_core.arrays import Floats
+from genet_core.columns import columns_of
+from genet_core.items import Edges, Shelf, Stat, edge_means, new_records
+from genet_core.model import Facts, Model, Users
+from genet_core.vocabulary import Strings, Vocabulary
+from genet_training import counting, priors
+from genet_training.corpus import Corpus
+from genet_training.hypergraph import Hypergraph
+from genet_training.log import Log
+from genet_training.long_term import LongTerm
+from genet_training.recipes import Recipe
+from genet_training.sequence import Sequential
+from genet_training.tensors import scaled
+
+
+class Parts(NamedTuple):
+    """What gradient descent learnt."""
+
+    pretrained: Floats  # all hyperedges
+    content: Floats  # item hyperedges, in the taste space
+    long_term: LongTerm
+    sequential: Sequential
+
+
+def bare_shelf(records: Floats, edges: Any) -> Shelf:
+    """The trained items, with none added."""
+    return Shelf(records, edges, records[:0].copy(), edges[:0].copy())
+
+
+@dataclass(frozen=True)
+class Assembler:
+    corpus: Corpus
+    graph: Hypergraph
+    recipe: Recipe
+
+    def model(self, log: Log, parts: Parts) -> Model:
+        """A model that knows only the events of `log`, with the ranker's fixed rules."""
+        counts = counting.count(log, self.graph)
+        stats = counting.item_stats(log, self.graph, counts.periods)
+        edges = self._edges(log, parts, stats)
+        records = self._records(log, parts, edges, stats)
+        return Model(
+            **self._fixed,
+            records=records,
+            item_edges=self.graph.item_edges,
+            edges=edges,
+            pretrained=parts.pretrained,
+            users=self._users(log, parts, records),
+            counts=counts,
+            gru=parts.sequential.gru,
+            ranker=priors.ranker(self.recipe),
+        )
+
+    def recounted(self, model: Model, log: Log) -> Model:
+        """The model with the counts of other events, and its vectors as they are."""
+        counts, records = counting.count(log, self.graph), model.records.copy()
+        stats = counting.item_stats(log, self.graph, counts.periods)
+        records[:, Stat.EVENTS : Stat.KIN] = stats[:, Stat.EVENTS : Stat.KIN]
+        return replace(model, counts=counts, records=records)
+
+    @cached_property
+    def _fixed(self) -> dict[str, Any]:
+        corpus, graph = self.corpus, self.graph
+        facts = Facts(
+            cosine=self.recipe.cosine,
+            window=self.recipe.sequence.window,
+            repeats=corpus.repeats,
+            feedback=corpus.feedback,
+            quotas=priors.quotas(self.recipe),
+            item_kinds=corpus.item_kinds,
+            user_kinds=corpus.user_kinds,
+            item_scheme=graph.item_scheme,
+            user_scheme=graph.user_scheme,
+            settings=self.recipe.model_dump(mode="json"),
+            summary={
+                "events": len(corpus.log),
+                "users": len(corpus.user_ids),
+                "anonymous sessions": corpus.log.shape[0] - len(corpus.user_ids),
+                "items": len(corpus.item_ids),
+                "hyperedges": len(graph.names),
+                **graph.summary(),
+            },
+            validation={},
+        )
+        return {
+            "facts": facts,
+            "user_ids": Vocabulary.of(corpus.user_ids),
+            "item_ids": Vocabulary.of(corpus.item_ids),
+            "edge_names": Vocabulary.of(graph.names),
+            "user_attributes": Strings.of(
+                [orjson.dumps(a).decode() for a in corpus.user_attributes]
+            ),
+            "item_attributes": Strings.of(
+                [orjson.dumps(a).decode() for a in corpus.item_attributes]
+            ),
+            "columns": columns_of(corpus.item_attributes, corpus.item_kinds),
+        }
+
+    def _edges(self, log: Log, parts: Parts, stats: Floats) -> Edges:
+        members, split = self.graph.item_incidence().T.tocsr(), self.graph.item_edge_count
+        of_users = parts.pretrained[split:]
+        if self.recipe.cosine:  # Eq. 1 again, so that they lie in the fine-tuned space
+            people = log.shape[0]
+            active = self.graph.incidence(people)[:people, split:][log.lengths > 0]
+            of_users = scaled(active.T, rows=1) @ parts.long_term.people[log.lengths > 0]
+        audience, events = stats[:, Stat.AUDIENCE], np.expm1(stats[:, Stat.EVENTS])
+        usual = audience.sum() / max(np.count_nonzero(audience), 1)
+        return Edges(
+            taste=np.concatenate([parts.content, of_users]),
+            sequence=parts.sequential.edges,
+            rarity=np.log1p(len(stats) / members.sum(axis=1).clip(1)).astype(np.float32),
+            share=((members @ events + 5) / (events.sum() + 5)).astype(np.float32),
+            audience=((members @ audience + usual) / (members @ (audience > 0) + 1)).astype(
+                np.float32
+            ),
+        )
+
+    def _records(self, log: Log, parts: Parts, edges: Edges, stats: Floats) -> Floats:
+        joined, points = self.graph.item_edges, self.graph.item_points
+        stats[:, Stat.KIN] = edge_means(edges.audience[:, None].copy(), joined)[:, 0]
+        records = np.hstack([parts.sequential.items, parts.long_term.items, stats])
+        new = np.bincount(log.items, minlength=len(records)) == 0
+        records[new] = new_records(edges, joined[new], points[new], self.recipe.cosine)
+        return records
+
+    def _users(self, log: Log, parts: Parts, records: Floats) -> Users:
+        graph, count = self.graph, len(self.corpus.user_ids)
+        histories, shelf = log.histories(count), bare_shelf(records, graph.item_edges)
+        memos = np.zeros((count, gru.MEMO_HEAD + self.recipe.dim), np.float32)
+        gru.advance(parts.sequential.gru, shelf, self.recipe.sequence.window, histories, memos)
+        return Users(
+            histories=histories,
+            taste=parts.long_term.people[:count],
+            states=memos[:, gru.MEMO_HEAD :].copy(),
+            friends=graph.friends,
+            edges=graph.user_edges,
+            circle=graph.circle,
+        )

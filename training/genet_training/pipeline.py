@@ -1,0 +1,100 @@
+"""Training, from clean tables to a model.
+
+Everything is learnt twice: first without each person's newest events, which stop the training,
+teach the ranker and judge the result; then with every event, for the model that is shipped.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from genet_core.arrays import Floats, Mask
+from genet_core.model import Model
+from genet_training import hypergraph, long_term, priors, questions
+from genet_training.assembly import Assembler, Parts
+from genet_training.corpus import index
+from genet_training.dataset import Dataset
+from genet_training.descent import Run
+from genet_training.hypergraph import Hypergraph
+from genet_training.log import Log
+from genet_training.pretraining import pretrain
+from genet_training.ranking import Teacher
+from genet_training.recipes import Recipe
+from genet_training.sequence import Learner, Network
+from genet_training.validation import Comparison, Validation, Verdict, verdict
+
+
+class Trained(NamedTuple):
+    model: Model
+    verdict: Verdict
+
+
+def train(
+    dataset: Dataset, recipe: Recipe, previous: Model | None = None, progress: bool = True
+) -> Trained:
+    """Train a model, and judge it against popularity and the `previous` one."""
+    run, corpus = Run.seeded(recipe, progress), index(dataset)
+    log, graph = corpus.log, hypergraph.build(corpus, recipe)
+    held_out, assembler = questions.tails(log), Assembler(corpus, graph, recipe)
+    edges = pretrain(graph.incidence(log.shape[0], log.where(held_out)), run)
+    tuner = Tuner(log, graph, edges, run)
+
+    parts, learner = tuner.fit(held_out)
+    draft = assembler.model(log.where(~held_out), parts)
+    validation = Validation.of(corpus, held_out, run.random)
+    if recipe.ranking.enabled:
+        Teacher(assembler, log, held_out, parts, run).teach(draft)
+    popularity = validation.against_popularity(draft)
+    if recipe.ranking.enabled and popularity.behind(errors=0):
+        draft = replace(draft, ranker=priors.leaning_on_popularity(priors.ranker(recipe)))
+        popularity = validation.against_popularity(draft)
+    judged = verdict(popularity, previous and validation.against(draft, previous))
+
+    model = assembler.model(log, tuner.refit(learner))
+    facts = model.facts.model_copy(update={"validation": _figures(popularity)})
+    return Trained(replace(model, facts=facts, ranker=draft.ranker), judged)
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """Fine-tunes the pre-trained hyperedges on the events."""
+
+    log: Log
+    graph: Hypergraph
+    edges: Floats
+    run: Run
+
+    def fit(self, held_out: Mask) -> tuple[Parts, Learner]:
+        content, vectors = self._long_term(held_out)
+        learner = Learner(Network(self.graph, self.edges, vectors, self.run), self.run)
+        learner.fit(self.log, held_out)
+        return Parts(self.edges, content, vectors, learner.result.export()), learner
+
+    def refit(self, learner: Learner) -> Parts:
+        """On every event. A GRU that stopped by itself carries on; the paper's starts afresh."""
+        none = np.zeros(len(self.log), np.bool_)
+        if not self.run.recipe.sequence.patience:
+            return self.fit(none)[0]
+        learner.refit(self.log)
+        return Parts(self.edges, *self._long_term(none), learner.result.export())
+
+    def _long_term(self, held_out: Mask) -> tuple[Floats, long_term.LongTerm]:
+        graph, seen = self.graph, self.log.where(~held_out)
+        incidence = graph.incidence(seen.shape[0], self.log.where(held_out))
+        vectors = long_term.fine_tune(seen, incidence, self.edges, self.run)
+        of_items = self.edges[: graph.item_edge_count]
+        content = long_term.fit_content(
+            seen, graph.item_incidence(), of_items, vectors.items, self.run
+        )
+        return content, vectors
+
+
+def _figures(popularity: Comparison) -> dict[str, float]:
+    if not len(popularity.own):
+        return {"questions": 0}
+    return {
+        "questions": len(popularity.own),
+        "ndcg@10": round(float(popularity.own.mean()), 4),
+        "popularity ndcg@10": round(float(popularity.rival.mean()), 4),
+    }

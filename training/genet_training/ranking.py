@@ -1,0 +1,122 @@
+"""Teaching the ranker's heads, each on events that are hidden from the parts under it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genet_core.arrays import Floats, Mask, offsets
+from genet_core.features.names import F, span
+from genet_core.model import Model
+from genet_core.ranker import Head, Ranker, scored
+from genet_training import listwise, long_term, priors, questions, sampling
+from genet_training.assembly import Assembler, Parts
+from genet_training.descent import Run
+from genet_training.examples import Examples, candidates, examples
+from genet_training.log import Log
+
+NEW_ITEM_SHARE = 0.1
+NEWCOMERS, MOST_FOLDS = 3000, 8
+CALIBRATING = 1500
+_NEW_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
+# The vectors behind these have seen the events that are hidden from the heads of new items.
+_LEAKS_TO_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.TRAINED, F.AGE]
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """`parts` have learnt all of `log` but the `held_out` events."""
+
+    assembler: Assembler
+    log: Log
+    held_out: Mask
+    parts: Parts
+    run: Run
+
+    def teach(self, model: Model) -> None:
+        """Fit the ranker of `model`, which is made of those parts, in place."""
+        self.teach_routes(model)
+        self.teach_profile(model)
+        self.teach_new_items(model)
+
+    def teach_routes(self, model: Model) -> None:
+        most, users = self.run.recipe.ranking.lists, len(model.user_ids)
+        for head, ask in (
+            (Head.NEXT, questions.next_events),
+            (Head.RECOMMEND, questions.coming_events),
+        ):
+            asked = ask(self.log, self.held_out, users, most, self.run.random)
+            self._fit(model.ranker, head, examples(model, asked, head, self.run.random), [])
+
+    def teach_profile(self, model: Model) -> None:
+        """Hide a tenth of the users at a time from the counts, and ask for their items."""
+        users, seen, random = model.users, self.log.where(~self.held_out), self.run.random
+        described = np.diff(users.friends.starts) + np.diff(users.edges.starts) > 0
+        people = random.permutation(
+            np.flatnonzero(described & (seen.lengths[: len(described)] > 0))
+        )
+        if len(people) < listwise.FEWEST_LISTS:
+            return
+        size = min(len(people) // MOST_FOLDS, NEWCOMERS)
+        found = []
+        for start in range(0, min(size * MOST_FOLDS, NEWCOMERS), size):
+            fold = people[start : start + size]
+            without = self.assembler.recounted(model, seen.where(~np.isin(seen.people, fold)))
+            found.append(
+                examples(without, questions.newcomers(self.log, fold), Head.PROFILE, random)
+            )
+        joined = Examples(*map(np.concatenate, zip(*found, strict=True)))
+        self._fit(model.ranker, Head.PROFILE, joined, [F.SEQUENCE, F.TASTE, F.KIN])
+
+    def teach_new_items(self, model: Model) -> None:
+        """Hide a tenth of the items, and ask who had them. Failing that, treat them as old."""
+        run, graph, ranker = self.run, self.assembler.graph, model.ranker
+        new = run.random.random(self.log.shape[1]) < NEW_ITEM_SHARE
+        taught = set()
+        if graph.item_edge_count or graph.item_points.any():
+            without = self._without(new)
+            for head, new_head in _NEW_HEADS.items():
+                most = run.recipe.ranking.lists // 4
+                asked = questions.new_items(self.log, new, head == Head.NEXT, most, run.random)
+                found = examples(without, asked, new_head, run.random, new)
+                if self._fit(ranker, new_head, found, _LEAKS_TO_NEW + span(F.FRIENDS, F.PEERS)):
+                    ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
+                    taught.add(head)
+        for head in _NEW_HEADS.keys() - taught:
+            for weights in ranker:
+                weights[_NEW_HEADS[head]] = weights[head]
+
+    def _fit(self, ranker: Ranker, head: Head, found: Examples, hidden: list[F]) -> bool:
+        return listwise.fit(
+            ranker, head, found, hidden + priors.withheld(self.run.recipe), self.run
+        )
+
+    def _without(self, new: Mask) -> Model:
+        graph, parts = self.assembler.graph, self.parts
+        seen = self.log.where(~self.held_out & ~new[self.log.items])
+        edges = parts.pretrained[: graph.item_edge_count]
+        content = long_term.fit_content(
+            seen, graph.item_incidence(), edges, parts.long_term.items, self.run
+        )
+        return self.assembler.model(seen, parts._replace(content=content))
+
+    def _fair_offset(self, model: Model, ranker: Ranker, head: Head, new: Mask) -> float:
+        """What to add to the scores of new items for them to get their share of top tens."""
+        kept, random = ~new[self.log.items], self.run.random
+        log, held_out, users = self.log.where(kept), self.held_out[kept], len(model.user_ids)
+        held_out &= np.arange(len(log)) > log.starts[log.people]
+        asked = questions.next_events(log, held_out, users, CALIBRATING, random)
+        order = sampling.some(len(asked.people), CALIBRATING, random)
+        gaps = []
+        for one in candidates(model, asked, model.facts.quotas[head.name], order, new):
+            whole, flags = offsets([len(one.new)]), one.new.view(np.uint8)
+            scores = scored(
+                ranker, one.features, flags, whole, np.array([head]), np.zeros(1, np.float32)
+            )
+            gaps.append(_ten_best(scores[~one.new])[::-1] - _ten_best(scores[one.new]))
+        offset = np.quantile(gaps, self.run.recipe.ranking.new_share) if gaps else 0
+        return float(np.clip(offset, -20, 20))
+
+
+def _ten_best(scores: Floats) -> Floats:
+    """The i-th best new item enters a top ten when it passes the i-th worst old one there."""
+    return -np.sort(-np.append(scores, np.full(10, -1e3)))[:10]
