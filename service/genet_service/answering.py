@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from genet_core.query import Listing, Query
-from genet_service import metrics
+from genet_service import clicks, metrics
 from genet_service.batching import Batcher
 from genet_service.recording import record
 from genet_service.served import Served
@@ -95,21 +95,23 @@ class Answerer:
         started, version = perf_counter(), served.manifest.version
         listings = _listings(served, [job.query for job in jobs])
         metrics.series(metrics.STAGE_SECONDS, "score").observe(perf_counter() - started)
-        answers: list[Answer | Exception] = []
-        for job, listing in zip(jobs, listings, strict=True):
-            if isinstance(listing, Exception):
-                answers.append(listing)
-                continue
-            answers.append(Answer(listing, version, degraded))
-            user_id = job.query.user_id
-            if listing.memo and (user_id or job.session_id) and not degraded:
-                self._worker.remember(layout.owner_of(user_id, job.session_id), listing.memo)
-        return answers
+        made = [pair for pair in zip(jobs, listings, strict=True) if isinstance(pair[1], Listing)]
+        self._note(served, made, degraded)
+        return [Answer(it, version, degraded) if isinstance(it, Listing) else it for it in listings]
+
+    def _note(self, served: Served, made: list[tuple[Job, Any]], degraded: bool) -> None:
+        """Count the lists, and keep the GRU states that moved on."""
+        kinds = [(job.query.route, listing.source) for job, listing in made]
+        clicks.count_lists(kinds, served.manifest.version)
+        for job, listing in made:
+            if listing.memo and (job.query.user_id or job.session_id) and not degraded:
+                owner = layout.owner_of(job.query.user_id, job.session_id)
+                self._worker.remember(owner, listing.memo)
 
 
 def _is_heavy(query: Query) -> bool:
-    lists = query.events, query.candidates, query.exclude, query.friends
-    return query.k > LIGHT_K or sum(map(len, filter(None, lists))) >= LIGHT_IDS
+    ids = len(query.events) + len(query.exclude) + len(query.candidates or ())
+    return query.k > LIGHT_K or ids + len(query.friends or ()) >= LIGHT_IDS
 
 
 def _reads(served: Served, jobs: list[Job]) -> list[Op]:

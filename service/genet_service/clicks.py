@@ -1,18 +1,22 @@
 """Click-through counts. A recommendation_id names its route and version, so nothing is stored."""
 
-import os
+from collections import Counter
 from collections.abc import Container
+from random import randbytes
 
-from genet_core.query import Route
+from genet_core.query import Route, Source
 from genet_service import metrics
 
 PATHS = {"recommend": "/recommend", "next": "/sequence/next", "similar": "/similar"}
 
 
-def count_list(route: Route, source: str, version: str) -> str:
-    """Count a list that is served, and give its recommendation_id."""
-    metrics.series(metrics.LISTS, PATHS[route], source, version).inc()
-    return f"{route}.{version}.{os.urandom(8).hex()}"
+def recommendation_id(route: Route, version: str) -> str:
+    return f"{route}.{version}.{randbytes(8).hex()}"
+
+
+def count_lists(routes_and_sources: list[tuple[Route, Source]], version: str) -> None:
+    for (route, source), count in Counter(routes_and_sources).items():
+        metrics.series(metrics.LISTS, PATHS[route], source, version).inc(count)
 
 
 def count_click(recommendation_id: str, published: Container[str]) -> None:

@@ -6,9 +6,9 @@ routing, parsing and serialising would cost more than making a list does.
 
 import asyncio
 import logging
-import os
 import re
 from collections.abc import Awaitable, Callable
+from random import randbytes
 from time import perf_counter
 from typing import Any, get_type_hints
 
@@ -19,11 +19,11 @@ from pydantic import ValidationError
 from starlette.types import Message, Receive, Scope, Send
 
 from genet_core.errors import GenetError
-from genet_service import metrics, problems
+from genet_service import problems
 from genet_service.access import Access, Headers, read_only
 from genet_service.batching import overloaded
 from genet_service.fields import MAX_BODY_BYTES, MAX_BODY_VALUES
-from genet_service.logs import AccessLog
+from genet_service.ledger import Ledger
 from genet_service.problems import Problem
 from genet_service.schemas import Body
 from genet_service.worker import Worker
@@ -48,7 +48,7 @@ class Exchange:
         self.scope, self.receive, self.send = scope, receive, send
         self.headers: Headers = dict(scope["headers"])
         given = self.headers.get(b"x-request-id")
-        self.id = given.decode() if given and REQUEST_ID.fullmatch(given) else os.urandom(8).hex()
+        self.id = given.decode() if given and REQUEST_ID.fullmatch(given) else randbytes(8).hex()
         self.route = "other"
         self.status = self.slots = self.held = 0
 
@@ -58,7 +58,7 @@ class Gateway:
         self._app, self._worker = app, worker
         settings = worker.settings
         self._access = Access(settings.api_key, settings.read_key)
-        self._log = AccessLog() if settings.access_log else None
+        self._ledger = Ledger(settings.access_log)
         self._free_slots, self._free_bytes = settings.max_pending, BYTES_HELD
         self._posts: dict[str, tuple[type[Body], Endpoint]] = {
             route.path: (get_type_hints(route.endpoint)["body"], route.endpoint)
@@ -183,10 +183,7 @@ class Gateway:
         exchange.status, seconds = status, perf_counter() - exchange.started
         route = getattr(exchange.scope.get("route"), "path_format", exchange.route)
         if route not in UNMETERED:
-            metrics.series(metrics.REQUESTS, route, status).inc()
-            metrics.series(metrics.REQUEST_SECONDS, route).observe(seconds)
-            if self._log:
-                self._log.add(exchange.id, exchange.scope["method"], route, status, seconds)
+            self._ledger.add((exchange.id, exchange.scope["method"], route, status, seconds))
         return [(b"x-request-id", exchange.id.encode())]
 
 

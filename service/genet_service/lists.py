@@ -101,7 +101,7 @@ def _reply(route: Route, answer: Answer, k: int) -> Reply:
         "source": listing.source,
         "degraded": degraded,
         "model_version": version,
-        "recommendation_id": clicks.count_list(route, listing.source, version),
+        "recommendation_id": clicks.recommendation_id(route, version),
     }
 
 

@@ -67,11 +67,11 @@ class RedisServer:
 class Service:
     """`genet serve` in a process group of its own. `http` is a client of it."""
 
-    def __init__(self, models, *options, env=None, launcher=("-m", "genet_cli")):
+    def __init__(self, models, *options, env=None):
         self.models, self.port = models, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = models.parent / f"service-{self.port}.log"
-        self._command = [sys.executable, *launcher, "serve", "--models", str(models)]
+        self._command = [sys.executable, "-m", "genet_cli", "serve", "--models", str(models)]
         self._command += ["--port", str(self.port), *options]
         self._workers = (
             int(options[options.index("--workers") + 1]) if "--workers" in options else 1
