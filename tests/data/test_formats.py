@@ -116,6 +116,12 @@ def test_quotes_and_line_breaks_stay_in_text(reading):
     assert reviews["text"].to_list() == ['Good, "very"\ngood', '12" pizza']
 
 
+def test_a_large_file_whose_quoted_cells_look_like_rows(reading):
+    text = "x,y,z\n" * 1000 + "end"
+    csv = "user_id,item_id,text\n" + f'u,a,"{text}"\n' * 8000
+    assert reading(reviews_csv=csv).dataset.reviews["text"].to_list() == [text] * 8000
+
+
 def test_a_title_that_looks_like_a_column_is_not_the_header(reading):
     items = reading(items_csv="Product\nitem_id;price\na;1,5\n").dataset.items
     assert items.rows() == [("a", 1.5)]

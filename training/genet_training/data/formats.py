@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
+from uuid import uuid4
 
 import duckdb
 import polars as pl
@@ -76,9 +77,11 @@ class Delimited:
 
     def cells(self, places: Mapping[str, int]) -> pl.DataFrame:
         quote = '"' if self.quoted else ""
-        with self.text.database() as (database, copy), self._naming_the_line():
-            # Short rows are not padded: that needs the serial reader, in which an open quote
-            # swallows the rest of the file without an error.
+        # DuckDB's parallel reader can mistake a line of a long quoted cell for a row. Its serial
+        # one lets an open quote swallow the rest of the file, which a last row of our own reveals.
+        end = uuid4().hex
+        last_row = self.separator.join([end] * len(self.header))
+        with self.text.database(last_row) as (database, copy), self._naming_the_line():
             rows = database.read_csv(
                 copy,
                 auto_detect=False,
@@ -87,9 +90,13 @@ class Delimited:
                 sep=self.separator,
                 quotechar=quote,
                 escapechar=quote,
+                parallel=False,
                 max_line_size=LONGEST_ROW,
             )
-            return select(rows, {name: f"c{at}" for name, at in places.items()})
+            cells = select(rows, {name: f"c{at}" for name, at in places.items()})
+        if cells.is_empty() or cells.item(-1, 0) != end:
+            raise self._open_quote(self.where(len(cells)))
+        return cells.head(-1)
 
     def where(self, row: int) -> str:
         return self._line(row, counting_empty=len(self.header) == 1)
@@ -116,16 +123,19 @@ class Delimited:
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             if not (row := re.search(r"Error on Line: (\d+)", str(error))):
                 raise
-            where = f"{self.text.path.name} {self._line(int(row[1]) - 1, counting_empty=True)}"
-            if "Expected Number of Columns" in str(error):
-                raise DataError(
-                    f"{where} does not have the header's {len(self.header)} cells; remove the "
-                    "row if it is cut short or no data, and quote any cell that holds a separator"
-                ) from None
+            line = self._line(int(row[1]) - 1, counting_empty=True)
+            if "Expected Number of Columns" not in str(error):
+                raise self._open_quote(line) from None
             raise DataError(
-                f"{where} has a quote that does not end with its cell, or is over 8 MiB long; "
-                f"double the quotes in a quoted cell, or set quoted = false in {FILE_NAME}"
+                f"{self.text.path.name} {line} does not have the header's {len(self.header)} "
+                "cells; remove it if it is no data, or quote the cells that hold a separator"
             ) from None
+
+    def _open_quote(self, line: str) -> DataError:
+        return DataError(
+            f"{self.text.path.name} {line} has a quote that does not end with its cell, or is over "
+            f"8 MiB long; double the quotes in a quoted cell, or set quoted = false in {FILE_NAME}"
+        )
 
 
 class JsonLines:
@@ -138,13 +148,15 @@ class JsonLines:
     def __init__(self, path: Path, config: TableConfig) -> None:
         self.text = Text(path, config.encoding)
         with self._objects() as objects:
-            shapes = select(objects, {"type": "json_type(json)", "keys": "json_keys(json)"})
-        if len(wrong := shapes["type"].ne_missing("OBJECT").arg_true()):
-            raise DataError(
-                f"{path.name} {self.where(wrong[0])} is not a JSON object; "
-                "the file must hold one whole object a line"
-            )
-        self.header = shapes["keys"].explode().drop_nulls().unique(maintain_order=True).to_list()
+            shapes = objects.project("json_type(json) AS type, json_keys(json) AS keys").distinct()
+            types, keys = select(shapes.order("keys"), {"type": "type", "keys": "keys"})
+            if types.ne_missing("OBJECT").any():
+                (types,) = select(objects, {"type": "json_type(json)"})
+                raise DataError(
+                    f"{path.name} {self.where(types.ne_missing('OBJECT').arg_true()[0])} is not a "
+                    "JSON object; the file must hold one whole object a line"
+                )
+        self.header = keys.explode().drop_nulls().unique(maintain_order=True).to_list()
 
     def cells(self, places: Mapping[str, int]) -> pl.DataFrame:
         fields = (self.header[at].replace("~", "~0").replace("/", "~1") for at in places.values())

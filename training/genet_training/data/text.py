@@ -17,7 +17,7 @@ import polars as pl
 from genet_core.errors import DataError
 from genet_training.data.config import FILE_NAME
 
-_SPACES_ALONE = re.compile(r"\n[ \t]+(?=\n|\Z)")
+_SPACES_ALONE = re.compile(r"\n[ \t]+(?=\n)")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ class Text:
         return (line for block in self._blocks() for line in io.StringIO(block))
 
     @contextmanager
-    def database(self) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
-        """DuckDB, and the path of a copy of the lines in UTF-8."""
+    def database(self, last_line: str = "") -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+        """DuckDB, and the path of a copy of the lines in UTF-8, with one more at the end."""
         with explained(self.path), TemporaryDirectory(prefix="genet-") as scratch:
             copy = Path(scratch, "rows")
             with copy.open("w", encoding="utf-8", newline="") as out:
                 out.writelines(self._blocks())
+                out.write(f"{last_line}\n")
             with duckdb.connect(
                 config={"autoinstall_known_extensions": False, "temp_directory": scratch}
             ) as database:
@@ -51,7 +52,8 @@ class Text:
             for _ in range(self.above):
                 text.readline()
             while block := text.read(2**20) + text.readline():
-                yield _SPACES_ALONE.sub("\n", "\n" + block)[1:]
+                lines = "\n" + block.removesuffix("\n") + "\n"
+                yield _SPACES_ALONE.sub("\n", lines)[1:]
 
 
 def select(rows: duckdb.DuckDBPyRelation, columns: Mapping[str, str]) -> pl.DataFrame:
