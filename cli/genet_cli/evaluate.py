@@ -47,7 +47,7 @@ def command(
     for study in evaluate(dataset, recipe, splits, sampled):
         click.echo(f"\n{text(study)}")
         studies.append(study)
-    report = Report.of(data, dataset, recipe, studies)
+    report = Report.of(Path(data).absolute().name, dataset, recipe, studies)
     click.echo(f"\nWrote {' and '.join(map(str, report.write(out)))}.")
     if models:
         open_storage(models).write(JSON_FILE, (out / JSON_FILE).read_bytes())

@@ -12,10 +12,9 @@ import click
 from genet_core.storage import is_url
 
 if TYPE_CHECKING:
-    from genet_training.recipes import Recipe
-
     from genet_service.store import Store
     from genet_training.dataset import Dataset
+    from genet_training.recipes import Recipe
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -67,9 +66,8 @@ def read_inputs(
     data: str, recipe: str, seed: int | None, settings: dict[str, Any]
 ) -> tuple["Dataset", "Recipe"]:
     """The tables, and the recipe as genet.toml and then the command line change it."""
-    from genet_training.recipes import configured
-
     from genet_training.data import read
+    from genet_training.recipes import configured
 
     settings = settings if seed is None else {**settings, "seed": seed}
     configured(recipe, settings)  # Refuse a misspelt setting before a long read.

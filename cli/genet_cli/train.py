@@ -13,11 +13,12 @@ from genet_cli.options import live_store, models_option, read_inputs, recipe_opt
 from genet_core.errors import ModelError
 
 if TYPE_CHECKING:
-    from genet_training.pipeline import Trained
-
     from genet_core.manifest import Manifest
     from genet_core.model import Model
     from genet_core.versions import Versions
+    from genet_training.dataset import Dataset
+    from genet_training.pipeline import Trained
+    from genet_training.recipes import Recipe
 
 
 @click.command("train")
@@ -32,7 +33,6 @@ def command(
 
     The new version becomes current unless validation refuses it.
     """
-    from genet_training.pipeline import train
 
     from genet_cli.live_state import move_to_archive, with_live_state
     from genet_core.versions import Versions
@@ -42,7 +42,7 @@ def command(
     with live_store(models, redis, redis_prefix) as store:
         dataset, recipe = read_inputs(data, **how)
         dataset, absorbed = with_live_state(dataset, versions, store)
-        trained = train(dataset, recipe, _current_model(versions))
+        trained = _train(dataset, recipe, _current_model(versions))
         click.echo(_summary(trained.model))
         try:
             manifest = _publish(trained, versions, absorbed)
@@ -55,6 +55,13 @@ def command(
         _conclude(manifest, versions)
         if store:
             move_to_archive(versions, store)
+
+
+def _train(dataset: "Dataset", recipe: "Recipe", previous: "Model | None") -> "Trained":
+    """Importing torch takes seconds, which a mistake in the input should not have to wait for."""
+    from genet_training.pipeline import train
+
+    return train(dataset, recipe, previous)
 
 
 def _current_model(versions: "Versions") -> "Model | None":
@@ -103,10 +110,10 @@ def _add_indexes(folder: Path) -> None:
 def _conclude(manifest: "Manifest", versions: "Versions") -> None:
     if manifest.accepted:
         versions.promote(manifest.version)
-        click.echo(f"{manifest.reason}\nVersion {manifest.version} is now current.")
+        click.echo(f"Validation: {manifest.reason}.\nVersion {manifest.version} is now current.")
         return
     refusal = (
-        f"Version {manifest.version} was refused. {manifest.reason}\nTo serve it anyway: "
+        f"Version {manifest.version} was refused as {manifest.reason}. To serve it anyway: "
         f"genet models promote {manifest.version} --models {versions.location}"
     )
     if (current := versions.current()) is None:

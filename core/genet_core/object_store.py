@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import fsspec
 
@@ -20,6 +21,8 @@ class ObjectStore:
     """An object appears whole by itself; a folder does so by getting one of its files last."""
 
     def __init__(self, url: str) -> None:
+        if urlsplit(url).password:
+            raise GenetError("a password in a URL would reach the logs: set it as a variable")
         self._url = url
         try:
             self._files, root = fsspec.url_to_fs(url, use_listings_cache=False)

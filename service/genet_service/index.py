@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import faiss
 import numpy as np
-from genet_core.model import SPACES, Model
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from genet_core.errors import GenetError, ModelError
 from genet_core.manifest import Record
+from genet_core.model import SPACES, Model
 
 if TYPE_CHECKING:
     from genet_core.engine import Search

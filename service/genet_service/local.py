@@ -56,7 +56,8 @@ class Recommender:
                 while changes := self.store.execute([self.served.read_changes()])[0]:
                     self.served.follow(changes)
                 self.served.personalise(self.store, queries)
-            return self.served.engine.listings(queries)
+            answers = self.served.engine.answer(queries)
+        return list(map(_listing, answers))
 
     def close(self) -> None:
         if self.store:
@@ -80,3 +81,9 @@ class Recommender:
             return self.answer([schema(**fields).query()])[0]
         except ValidationError as error:
             raise RequestError(*refusal(error).errors[0]) from None
+
+
+def _listing(answer: Listing | RequestError) -> Listing:
+    if isinstance(answer, RequestError):
+        raise answer
+    return answer

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 GENET = [sys.executable, "-m", "genet_cli"]
-BRIEFLY = ["--set", "pretraining.epochs=1", "--set", "sequence.epochs=2"]
+SHORT = {"pretraining.epochs": 1, "long_term.epochs": 1, "sequence.epochs": 2, "ranking.steps": 40}
+BRIEFLY = [f"--set={key}={value}" for key, value in SHORT.items()]
 
 
 def environment(**variables):

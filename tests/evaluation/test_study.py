@@ -5,19 +5,19 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from genet_training.pipeline import train
-from genet_training.recipes import configured
-from tests.synthetic import shop
 
 from genet_cli.main import main
 from genet_core.errors import DataError
 from genet_core.manifest import checksums
 from genet_training.evaluation.splits import SPLITS
 from genet_training.evaluation.study import SAMPLED, evaluate
-from tests.cli.running import BRIEFLY
+from genet_training.pipeline import train
+from genet_training.recipes import configured
+from tests.cli.running import BRIEFLY, SHORT
 from tests.evaluation.tables import dataset
+from tests.synthetic import shop
 
-BRIEF = configured("default", {k: int(v) for k, v in (pair.split("=") for pair in BRIEFLY[1::2])})
+BRIEF = configured("default", SHORT)
 
 
 def with_other_answers(data, name):

@@ -131,3 +131,9 @@ def test_a_damaged_local_copy_is_fetched_again(bucket):
 def test_a_url_of_an_unknown_kind_is_refused():
     with pytest.raises(GenetError, match="cannot open nonsense://"):
         Versions("nonsense://bucket/models")
+
+
+def test_a_url_with_a_password_is_refused_without_showing_it():
+    with pytest.raises(GenetError, match="password") as refused:
+        Versions("nonsense://me:hunter2@bucket/models")
+    assert "hunter2" not in str(refused.value)

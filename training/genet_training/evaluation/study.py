@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from genet_core.engine import Engine
 from genet_core.errors import DataError
 from genet_core.model import Model
+from genet_core.query import Listing
 from genet_training.dataset import Dataset
 from genet_training.evaluation.baselines import baselines
 from genet_training.evaluation.questions import Question, Split, with_sampled_negatives
@@ -70,7 +71,7 @@ def served(model: Model, split: Split) -> ListMaker:
     for item_id, *values in split.new_items.iter_rows():
         attributes = dict(zip(split.new_items.columns[1:], values, strict=True))
         engine.catalogue.put(item_id, attributes, None)
-    return engine.listings
+    return lambda queries: [one for one in engine.answer(queries) if isinstance(one, Listing)]
 
 
 def _cut(dataset: Dataset, name: str) -> Split:
