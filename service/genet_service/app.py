@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from importlib.metadata import version
 from typing import Any
 
@@ -20,6 +21,7 @@ from genet_service.worker import Worker
 from genet_service.writes import Writes
 
 YOUNG_OBJECTS = 20_000  # more than a batch holds, so its objects die before any collection
+THREAD_TURN = 0.0003  # seconds; the default would let a loading model starve the store's threads
 DESCRIPTION = """\
 Recommendations from interaction logs and side information. Bodies are JSON, and errors are
 RFC 9457 problem documents. Where the service has a key, send it as `X-API-Key` or a bearer token.
@@ -36,6 +38,7 @@ def create() -> Gateway:
     routes.add_operations(app, worker)
     add_pages(app)
     _complete_openapi(app.openapi())
+    sys.setswitchinterval(THREAD_TURN)
     gc.freeze()  # what is imported lives for good, so no collection needs to walk it
     gc.set_threshold(YOUNG_OBJECTS)
     return Gateway(app, worker)

@@ -5,10 +5,13 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
 
+from genet_core.errors import GenetError
 from genet_core.versions import Versions
 from genet_service import logs
 from genet_service.settings import SETTINGS_VARIABLE, Settings
@@ -44,7 +47,7 @@ def _check_state(settings: Settings) -> None:
 
 
 def _run(settings: Settings) -> None:
-    uvicorn.run(
+    config = uvicorn.Config(
         "genet_service.app:create",
         factory=True,
         host=settings.host,
@@ -61,3 +64,17 @@ def _run(settings: Settings) -> None:
         timeout_graceful_shutdown=GRACE,
         timeout_worker_healthcheck=SILENCE_ALLOWED,
     )
+    if not _run_workers(config):
+        raise GenetError("the service could not start: the lines above say why")
+
+
+def _run_workers(config: uvicorn.Config) -> bool:
+    """False if a worker could not start, which `uvicorn.run` reports only for a single one."""
+    if config.workers == 1:
+        server = uvicorn.Server(config)
+        with suppress(KeyboardInterrupt):
+            server.run()
+        return server.started
+    supervisor = Multiprocess(config, sockets=[config.bind_socket()])
+    supervisor.run()
+    return all(worker.exitcode != STARTUP_FAILURE for worker in supervisor.processes)

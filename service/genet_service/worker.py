@@ -80,6 +80,7 @@ class Worker:
         while changes is None or len(changes) == CHANGES_PER_READ:
             (changes,) = await self.reads.run(self.store.execute, [served.read_changes()])
             served.follow(changes or ())
+        _ = served.engine.catalogue.shelf  # builds the changed items now, not all in one request
 
     async def current(self) -> Served:
         """The served version, with every acknowledged write applied."""

@@ -17,6 +17,7 @@ from genet_service.worker import FOLLOW_STORE, Worker
 
 BATCH = 64
 FEW_EVENTS = 16
+ITEMS_A_STEP = 100  # a list must apply all stored changes first, so store few at a time
 SETTLE = 2.5 * FOLLOW_STORE
 
 Reply = dict[str, int]
@@ -45,7 +46,9 @@ class Writes:
         served = await worker.current()
         _check("items", body.items, served.engine.catalogue.check)
         items = [(row.item_id, PostedItem(row.attributes or {}, row.hidden)) for row in body.items]
-        await worker.bulk.run(worker.store.put_items, items)
+        for start in range(0, len(items), ITEMS_A_STEP):
+            await worker.bulk.run(worker.store.put_items, items[start : start + ITEMS_A_STEP])
+            await worker.current()
         if any(row.hidden for row in body.items):
             await _settle()
         return {"accepted": len(items), "duplicates": 0}

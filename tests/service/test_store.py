@@ -81,6 +81,10 @@ def test_a_history_is_capped_but_the_log_keeps_all(store, monkeypatch):
     add(store, "u", *"ABCDE")
     assert items_of(store, "u") == [*"CDE"]
     assert [event.item_id for event in store.events({})] == [*"ABCDE"]
+    _, rows = store.record(
+        [Arrival("u", None, "F")], 60, then=[layout.read_history("user:u", 0, 3)]
+    )
+    assert [row[1] for row in rows] == [*"DEF"]
 
 
 def test_sessions_expire_and_users_do_not(store):
@@ -93,7 +97,8 @@ def test_sessions_expire_and_users_do_not(store):
     assert (session_items(store, "s"), items_of(store, "u")) == (["B"], ["A"])
 
 
-def test_marks_split_learnt_events_from_live_ones(store):
+def test_marks_split_learnt_events_from_live_ones(store, monkeypatch):
+    monkeypatch.setattr("genet_service.store.store.TRIM", 60)
     for user in range(100):
         add(store, f"u{user}", *map(str, range(25)))
     marks = {event.bucket: event.seq for event in store.events({})}

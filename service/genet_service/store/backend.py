@@ -61,9 +61,9 @@ def rows(bucket: int, key: str, after: int, limit: int) -> Op:
     return "rows", bucket, key, after, limit
 
 
-def count(bucket: int, key: str) -> Op:
-    """Gives the number of rows."""
-    return "count", bucket, key
+def backlog(bucket: int) -> Op:
+    """Gives the number of rows in the bucket's log."""
+    return "backlog", bucket
 
 
 def remove(bucket: int, key: str, seqs: Sequence[int]) -> Op:
@@ -71,9 +71,9 @@ def remove(bucket: int, key: str, seqs: Sequence[int]) -> Op:
     return "remove", bucket, key, seqs
 
 
-def trim(bucket: int, key: str, through: int) -> Op:
-    """Delete the rows up to and including the sequence number `through`."""
-    return "trim", bucket, key, through
+def trim(bucket: int, through: int, limit: int) -> Op:
+    """Delete up to `limit` of the log's rows, through that sequence number. Gives how many."""
+    return "trim", bucket, through, limit
 
 
 def merge(bucket: int, key: str, values: Mapping[str, Any], *, cap: int = 0, ttl: int = 0) -> Op:

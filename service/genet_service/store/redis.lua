@@ -32,14 +32,15 @@ function ops.rows(home, key, after, limit)
   return array(call('ZRANGEBYSCORE', home .. key, '(' .. digits(after), '+inf', 'LIMIT', 0, limit))
 end
 
-function ops.count(home, key) return call('ZCARD', home .. key) end
+function ops.backlog(home) return call('ZCARD', home .. 'log') end
 
 function ops.remove(home, key, seqs)
   for _, seq in ipairs(seqs) do call('ZREMRANGEBYSCORE', home .. key, digits(seq), digits(seq)) end
 end
 
-function ops.trim(home, key, through)
-  call('ZREMRANGEBYSCORE', home .. key, '-inf', digits(through))
+function ops.trim(home, through, limit)
+  local count = math.min(limit, call('ZCOUNT', home .. 'log', '-inf', digits(through)))
+  return count > 0 and call('ZREMRANGEBYRANK', home .. 'log', 0, count - 1) or 0
 end
 
 function ops.merge(home, key, values, cap, ttl)

@@ -3,7 +3,9 @@
 import sqlite3
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,7 @@ CREATE TABLE IF NOT EXISTS expiries (
     bucket INTEGER, key TEXT, at REAL, PRIMARY KEY (bucket, key)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS clock (id INTEGER PRIMARY KEY, seq INTEGER);
+CREATE TABLE IF NOT EXISTS backlogs (bucket INTEGER PRIMARY KEY, events INTEGER);
 CREATE INDEX IF NOT EXISTS changes_in_order ON changes (bucket, seq);
 CREATE INDEX IF NOT EXISTS expiries_in_order ON expiries (at);
 INSERT OR IGNORE INTO clock VALUES (0, 0);
@@ -37,6 +40,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 KEY = "bucket = ? AND key = ?"
+FIELDS = "SELECT json_group_object(name, json(value)) FROM fields"
 
 
 class SqliteBackend:
@@ -45,12 +49,14 @@ class SqliteBackend:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connections: dict[int, sqlite3.Connection] = {}
+        self._writing = threading.Lock()  # SQLite's own lock would make the threads poll
 
     def execute(self, ops: Sequence[Op]) -> list[Any]:
+        writes = any(op[0] in WRITES for op in ops)
         try:
             db = self._connections.get(threading.get_ident()) or self._connect()
-            with db:
-                return _Transaction(db).run(ops)
+            with self._writing if writes else nullcontext(), db:
+                return _Transaction(db).run(ops, writes)
         except sqlite3.Error as error:
             raise StoreUnavailable(f"SQLite file {self._path}: {error}") from error
 
@@ -84,15 +90,16 @@ class _Transaction:
         self._sql_many = db.executemany
         self._now = time.time()
         self._seq = 0
+        self._logged: Counter[int] = Counter()
+        self._grown: dict[tuple[int, str], int] = {}
 
-    def run(self, ops: Sequence[Op]) -> list[Any]:
-        writes = any(op[0] in WRITES for op in ops)
+    def run(self, ops: Sequence[Op], writes: bool) -> list[Any]:
         self._sql("BEGIN IMMEDIATE" if writes else "BEGIN")
         if writes:
             self._sweep()
         results = [getattr(self, op[0])(*op[1:]) for op in ops]
-        if self._seq:
-            self._sql("UPDATE clock SET seq = ?", (self._seq,))
+        if writes:
+            self._settle()
         return results
 
     def append(
@@ -111,36 +118,38 @@ class _Transaction:
             return None
         if ttl:
             self._renew(bucket, key, ttl)
-        newest = f"FROM rows WHERE {KEY} ORDER BY seq DESC"
-        earlier = []
-        if before:
-            earlier = _array(self._sql(f"SELECT body {newest} LIMIT ?", (bucket, key, before)))
+        last = f"SELECT body FROM rows WHERE {KEY} ORDER BY seq DESC LIMIT ?"
+        earlier = _array(self._sql(last, (bucket, key, before))) if before else []
         seq = self._tick()
         self._sql(
             "INSERT INTO rows VALUES (?, ?, ?, ?), (?, ?, ?, ?)",
             (bucket, key, seq, f"[{seq},{row}", bucket, LOG, seq, f"[{seq},{logged}"),
         )
-        if over := self._sql(
-            f"SELECT seq {newest} LIMIT 1 OFFSET ?", (bucket, key, cap)
-        ).fetchone():
-            self.trim(bucket, key, over[0])
+        self._grown[bucket, key] = cap
+        self._logged[bucket] += 1
         return [seq, earlier[::-1]]
 
     def rows(self, bucket: int, key: str, after: int, limit: int) -> list[Any]:
+        if cap := self._grown.pop((bucket, key), 0):
+            self._cap(bucket, key, cap)
         query = f"SELECT body FROM rows WHERE {KEY} AND seq > ? ORDER BY seq LIMIT ?"
         found = _array(self._sql(query, (bucket, key, after, limit)))
         return [] if found and self._expired(bucket, key) else found
 
-    def count(self, bucket: int, key: str) -> Any:
-        return self._sql(f"SELECT count(*) FROM rows WHERE {KEY}", (bucket, key)).fetchone()[0]
+    def backlog(self, bucket: int) -> int:
+        found = self._sql("SELECT events FROM backlogs WHERE bucket = ?", (bucket,)).fetchone()
+        return self._logged[bucket] + int(found[0] if found else 0)
 
     def remove(self, bucket: int, key: str, seqs: Sequence[int]) -> None:
-        self._sql_many(
-            f"DELETE FROM rows WHERE {KEY} AND seq = ?", [(bucket, key, s) for s in seqs]
-        )
+        query = f"DELETE FROM rows WHERE {KEY} AND seq IN (SELECT value FROM json_each(?))"
+        removed = self._sql(query, (bucket, key, orjson.dumps(seqs).decode())).rowcount
+        self._logged[bucket] -= removed if key == LOG else 0
 
-    def trim(self, bucket: int, key: str, through: int) -> None:
-        self._sql(f"DELETE FROM rows WHERE {KEY} AND seq <= ?", (bucket, key, through))
+    def trim(self, bucket: int, through: int, limit: int) -> int:
+        oldest = f"SELECT seq FROM rows WHERE {KEY} AND seq <= ? ORDER BY seq LIMIT ?"
+        seqs = [seq for (seq,) in self._sql(oldest, (bucket, LOG, through, limit))]
+        self.remove(bucket, LOG, seqs)
+        return len(seqs)
 
     def merge(
         self, bucket: int, key: str, values: Sequence[tuple[str, str]], cap: int, ttl: int
@@ -156,23 +165,35 @@ class _Transaction:
         )
         return True
 
-    def fields(self, bucket: int, key: str) -> dict[str, Any]:
-        found = self._sql(f"SELECT name, value FROM fields WHERE {KEY}", (bucket, key)).fetchall()
-        if not found or self._expired(bucket, key):
-            return {}
-        return {name: orjson.loads(value) for name, value in found}
+    def fields(self, bucket: int, key: str) -> Any:
+        (found,) = self._sql(f"{FIELDS} WHERE {KEY}", (bucket, key)).fetchone()
+        return {} if found == "{}" or self._expired(bucket, key) else orjson.loads(found)
 
     def unset(self, bucket: int, key: str, name: str) -> None:
         self._sql(f"DELETE FROM fields WHERE {KEY} AND name = ?", (bucket, key, name))
 
     def changes(self, bucket: int, after: int, limit: int) -> list[Any]:
-        query = "SELECT seq, key FROM changes WHERE bucket = ? AND seq > ? ORDER BY seq LIMIT ?"
+        query = f"""
+            SELECT seq, key, ({FIELDS} WHERE bucket = changes.bucket AND key = changes.key)
+            FROM changes WHERE bucket = ? AND seq > ? ORDER BY seq LIMIT ?"""
         found = self._sql(query, (bucket, after, limit)).fetchall()
-        return [[seq, key, self.fields(bucket, key)] for seq, key in found]
+        return [[seq, key, orjson.loads(fields)] for seq, key, fields in found]
 
     def drop(self, bucket: int, key: str) -> None:
         for table in ("rows", "fields", "changes", "expiries"):
             self._sql(f"DELETE FROM {table} WHERE {KEY}", (bucket, key))
+
+    def _settle(self) -> None:
+        """Do once what would be slow to do for each operation."""
+        for (bucket, key), cap in self._grown.items():
+            self._cap(bucket, key, cap)
+        backlogs = [(bucket, self.backlog(bucket)) for bucket in self._logged]
+        self._sql_many("REPLACE INTO backlogs VALUES (?, ?)", backlogs)
+        self._sql("UPDATE clock SET seq = max(seq, ?)", (self._seq,))
+
+    def _cap(self, bucket: int, key: str, cap: int) -> None:
+        over = f"SELECT seq FROM rows WHERE {KEY} ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        self._sql(f"DELETE FROM rows WHERE {KEY} AND seq <= ({over})", (*(bucket, key) * 2, cap))
 
     def _tick(self) -> int:
         if not self._seq:

@@ -1,6 +1,7 @@
 """Live state as a whole: what takes several operations, and what training and export read."""
 
 import secrets
+import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -20,6 +21,7 @@ from genet_service.store.model import (
 )
 
 PAGE = 1000
+TRIM, TRIM_PAUSE = 5000, 0.02  # in steps, so that the service can write in between
 
 
 class Store:
@@ -61,11 +63,13 @@ class Store:
 
     def trim(self, through: Marks) -> None:
         """Drop archived events from the logs. Histories keep them, which a rollback needs."""
-        self.execute([backend.trim(bucket, LOG, seq) for bucket, seq in through.items()])
+        for bucket, seq in through.items():
+            while self.execute([backend.trim(bucket, seq, TRIM)]) == [TRIM]:
+                time.sleep(TRIM_PAUSE)
 
     def backlog(self) -> int:
         """The number of events that are not yet trimmed."""
-        return sum(self.execute([backend.count(bucket, LOG) for bucket in range(BUCKETS)]))
+        return sum(self.execute([backend.backlog(bucket) for bucket in range(BUCKETS)]))
 
     def histories(self, user_ids: Sequence[str], after: Marks) -> list[list[Event]]:
         """Each user's live events past `after`, oldest first."""

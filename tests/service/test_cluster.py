@@ -1,0 +1,89 @@
+"""Two replicas of the service over a real Redis Cluster of three primaries and three replicas."""
+
+import subprocess
+from contextlib import ExitStack, closing
+
+import pytest
+
+from genet_service.store import open_store
+from tests.publishing import publish
+from tests.service.load import Writer, repeating
+from tests.service.processes import PATIENT, RedisServer, Service, free_port, until
+
+CLUSTERED = ("--cluster-enabled", "yes", "--cluster-node-timeout", "1500")
+
+
+def role(node):
+    return node.client.info("replication")
+
+
+def whole(nodes):
+    linked = sum(role(node).get("master_link_status") == "up" for node in nodes)
+    return linked == 3 and all(n.client.cluster("info")["cluster_state"] == "ok" for n in nodes)
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    with ExitStack() as stack:
+        nodes = []
+        for _ in range(6):
+            options = "--cluster-port", str(free_port()), "--repl-diskless-sync-delay", "0"
+            node = RedisServer(tmp_path_factory.mktemp("node"), *CLUSTERED, *options)
+            nodes.append(stack.enter_context(node))
+        addresses = [f"127.0.0.1:{node.port}" for node in nodes]
+        create = ["redis-cli", "--cluster", "create", *addresses, "--cluster-replicas", "1"]
+        subprocess.run([*create, "--cluster-yes"], check=True, capture_output=True, timeout=60)
+        until(lambda: whole(nodes), 60)
+        yield nodes
+
+
+@pytest.fixture(scope="module")
+def replicas(nodes, shop_model, tmp_path_factory):
+    models = tmp_path_factory.mktemp("cluster") / "models"
+    publish(shop_model, models)
+    options = "--redis", nodes[0].url, *PATIENT
+    with Service(models, *options) as one, Service(models, *options) as other:
+        yield one, other
+
+
+def test_what_one_replica_takes_the_other_serves(nodes, replicas):
+    one, other = replicas
+    names = [f"{{{n}}}" for n in range(200)]
+    one.post("/events", events=[{"session_id": name, "item_id": "i1"} for name in names])
+    other.post("/events", events=[{"user_id": n, "session_id": n, "item_id": "i2"} for n in names])
+    assert [one.history(name) for name in names[:20]] == [["i1", "i2"]] * 20
+    one.post("/items", items=[{"item_id": "new"}, {"item_id": "i9", "hidden": True}])
+    assert other.ids(candidates=["new", "i9"]) == ["new"]
+    cursor = one.post("/recommend", paginate=True)["next_cursor"]
+    assert not set(one.ids()) & set(other.ids(cursor=cursor))
+    one.post("/users", users=[{"user_id": "host", "friends": names}])
+    other.http.delete(f"/users/{names[0]}").raise_for_status()
+    assert one.http.get("/users/host").json()["friends"] == sorted(names[1:])
+    with closing(open_store(one.models, nodes[1].url)) as store:
+        assert store.backlog() == 398
+    assert all(node.client.dbsize() for node in nodes)
+
+
+def test_a_failover_under_load_fails_no_list_and_needs_no_restart(nodes, replicas):
+    """The node that dies is the one that the services were pointed at."""
+    assert role(nodes[0])["role"] == "master"
+
+    def ask(n):
+        assert len(replicas[n % 2].ids(user_id=f"u{n % 100}")) == 10
+
+    with ExitStack() as stack:
+        writers = [stack.enter_context(Writer(replicas[n % 2], f"writer{n}")) for n in range(6)]
+        with repeating(ask, *writers):
+            for writer in writers:
+                until(writer.advanced())
+            nodes[0].kill()
+            for writer in writers:
+                until(writer.advanced(), 60)
+    assert any(writer.failures for writer in writers)
+    for service in replicas:
+        until(lambda service=service: not service.post("/recommend", user_id="u1")["degraded"])
+    for writer in writers:
+        history = replicas[0].history(writer.user_id)
+        assert history == sorted(set(history), key=int)
+        assert history[-20:] == writer.acknowledged[-20:]
+        assert len(set(writer.acknowledged) - set(history)) <= 5  # replication is asynchronous
