@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from time import perf_counter
 from typing import Any, NamedTuple
+
+import orjson
 
 from genet_core.query import Listing, Query
 from genet_service import clicks, metrics
@@ -17,8 +20,9 @@ from genet_service.worker import Worker
 
 BATCH = 64
 LIGHT_K = 100
+LIGHT_K_WITH_EXTRAS = 20
 LIGHT_IDS = 500
-HEAVY_WAITING = 128
+LIGHT_RULE_BYTES = 4000
 
 
 @dataclass(slots=True)
@@ -28,7 +32,7 @@ class Job:
     query: Query
     session_id: str | None = None
     event: Arrival | None = None
-    heavy: bool = False
+    alone: bool = False
     session_length: int = 0
 
 
@@ -47,48 +51,46 @@ class Answerer:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        capacity = worker.settings.max_pending
-        self._reading: Batcher[Job, Answer | None] = Batcher(self._read, BATCH, capacity)
-        self._recording: Batcher[Job, Answer | None] = Batcher(self._record, BATCH, capacity)
-        self._heavy: Batcher[Job, Answer | None] = Batcher(self._read, 1, HEAVY_WAITING)
+        self._reading: Batcher[Job, Answer | None] = Batcher(self._read, BATCH)
+        self._recording: Batcher[Job, Answer | None] = Batcher(self._record, BATCH)
+        self._heavy: Batcher[Job, Answer | None] = Batcher(self._read, 1)
 
     async def answer(self, job: Job) -> Answer:
-        job.heavy = _is_heavy(job.query)
+        """A batch gives None for a job that turns out to be heavy once its history is read."""
         answer = None
         if job.event is not None:
             answer = await self._recording.submit(job)
-        elif not job.heavy:
+        elif not _is_heavy(job.query):
             answer = await self._reading.submit(job)
-        if answer is None:
-            job.heavy, job.event = True, None
+        while answer is None:
+            job.alone = True
             answer = await self._heavy.submit(job)
-        assert answer is not None
         return answer
 
     async def _read(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
         worker, served = self._worker, self._worker.served
         try:
             results = await worker.reads.run(worker.store.execute, _reads(served, jobs))
-            await worker.catch_up(served, results.pop())
+            await worker.catch_up(served, worker.reads, results.pop())
         except StoreUnavailable:
             return self._score(served, jobs, degraded=True)
-        ready = _fill(served, jobs, results)
-        return self._score_ready(served, jobs, [job.heavy or light for job, light in ready])
+        return self._fill_and_score(served, jobs, results)
 
     async def _record(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
         worker, served = self._worker, self._worker.served
         events = [job.event for job in jobs if job.event]
         _, results = await record(worker, served, worker.writes, events, _reads(served, jobs))
-        await worker.catch_up(served, results.pop())
-        ready = _fill(served, jobs, results)
-        return self._score_ready(served, jobs, [light and not job.heavy for job, light in ready])
+        await worker.catch_up(served, worker.writes, results.pop())
+        return self._fill_and_score(served, jobs, results)
 
-    def _score_ready(
-        self, served: Served, jobs: list[Job], ready: list[bool]
+    def _fill_and_score(
+        self, served: Served, jobs: list[Job], results: list[Any]
     ) -> list[Answer | Exception | None]:
-        """None for each job that has to wait its turn among the heavy ones."""
-        chosen = [job for job, now in zip(jobs, ready, strict=True) if now]
-        answers = iter(self._score(served, chosen, degraded=False))
+        remaining = iter(results)
+        for job in jobs:
+            job.session_length = served.fill(job.query, job.session_id, remaining)
+        ready = [job.alone or not _is_heavy(job.query) for job in jobs]
+        answers = iter(self._score(served, list(compress(jobs, ready)), degraded=False))
         return [next(answers) if now else None for now in ready]
 
     def _score(self, served: Served, jobs: list[Job], degraded: bool) -> list[Answer | Exception]:
@@ -110,25 +112,23 @@ class Answerer:
 
 
 def _is_heavy(query: Query) -> bool:
+    if query.k > (LIGHT_K_WITH_EXTRAS if query.explain or query.diversity else LIGHT_K):
+        return True
+    if query.filter or query.attributes:
+        rules = orjson.dumps([query.filter, query.attributes])
+        if len(rules) > LIGHT_RULE_BYTES:
+            return True
     ids = len(query.events) + len(query.exclude) + len(query.candidates or ())
-    return query.k > LIGHT_K or ids + len(query.friends or ()) >= LIGHT_IDS
+    return ids + len(query.friends or ()) >= LIGHT_IDS
 
 
 def _reads(served: Served, jobs: list[Job]) -> list[Op]:
     """Light jobs read just enough of a history to find out that it is long."""
     ops = []
     for job in jobs:
-        limit = layout.HISTORY_CAP if job.heavy else LIGHT_IDS
+        limit = layout.HISTORY_CAP if job.alone else LIGHT_IDS
         ops += served.reads(job.query.user_id, job.session_id, limit)
     return [*ops, served.read_changes()]
-
-
-def _fill(served: Served, jobs: list[Job], results: list[Any]) -> list[tuple[Job, bool]]:
-    """Each job with its state, and whether it is still light."""
-    remaining = iter(results)
-    for job in jobs:
-        job.session_length = served.fill(job.query, job.session_id, remaining)
-    return [(job, not _is_heavy(job.query)) for job in jobs]
 
 
 def _listings(served: Served, queries: list[Query]) -> Sequence[Listing | Exception]:

@@ -21,7 +21,7 @@ EVALUATION = "evaluation.json"
 async def user(worker: Worker, user_id: str, limit: int) -> UserReply:
     served = await worker.current()
     people, live = served.engine.people, Query(user_id=user_id)
-    stored = await worker.reads.run(worker.store.execute, served.reads(user_id))
+    stored = await worker.writes.run(worker.store.execute, served.reads(user_id))
     served.fill(live, None, iter(stored))
     if not people.knows(user_id) and not any(stored[:2]):
         raise Problem(404, "there is no such user, or they were erased")
@@ -48,7 +48,7 @@ async def item(worker: Worker, item_id: str) -> ItemReply:
 async def model(worker: Worker) -> ModelReply:
     served = worker.served
     with suppress(StoreUnavailable):
-        await worker.catch_up(served)
+        await worker.catch_up(served, worker.reads)
     facts = served.model.facts
     evaluation = await asyncio.to_thread(_evaluation, worker)
     return ModelReply(

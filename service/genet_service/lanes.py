@@ -12,34 +12,50 @@ from genet_service.store import StoreUnavailable
 Result = TypeVar("Result")
 
 SLICES = 4
+FROZEN_AFTER = 1.0
 
 
 class Lane:
-    """One thread, one call at a time. While a late call is still out, others fail at once."""
+    """One thread, one call at a time. While a late call is still out, others fail at once.
 
-    def __init__(self, name: str, deadline: float) -> None:
+    They also do when a `scout`, which calls more often, has found the store frozen.
+    """
+
+    def __init__(self, name: str, deadline: float, scout: "Lane | None" = None) -> None:
+        self._scout = scout
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
         self._deadline = deadline
         self._turn = asyncio.Lock()
         self._call: asyncio.Future[Any] | None = None
-        self._failed_at = 0.0
+        self._failed_at = self._answered_at = 0.0
 
     async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         queued = perf_counter()
         async with self._turn:
             try:
-                if self._failed_at > queued or (self._call and not self._call.done()):
+                if (
+                    self._failed_at > queued
+                    or self._waits()
+                    or (self._scout and self._scout.frozen())
+                ):
                     raise StoreUnavailable("the store has not answered an earlier call")
                 result = await self._in_time(function, arguments)
             except StoreUnavailable:
                 self._failed_at = perf_counter()
                 metrics.STORE_ERRORS.inc()
                 raise
-        metrics.series(metrics.STAGE_SECONDS, "store").observe(perf_counter() - queued)
+        self._answered_at = perf_counter()
+        metrics.series(metrics.STAGE_SECONDS, "store").observe(self._answered_at - queued)
         return result
+
+    def frozen(self) -> bool:
+        return self._waits() and self._failed_at > self._answered_at + FROZEN_AFTER
 
     def close(self) -> None:
         self._thread.shutdown()
+
+    def _waits(self) -> bool:
+        return self._call is not None and not self._call.done()
 
     async def _in_time(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         """The deadline runs in slices, so a stall of this process is not blamed on the store."""

@@ -22,7 +22,7 @@ from genet_service.store import StoreUnavailable, layout, open_store
 FOLLOW_STORE = 0.1
 FOLLOW_VERSION = 0.5
 RETRY_REFUSED = 10.0
-WRITE_DEADLINE = 1.5
+WRITE_DEADLINE = 6.0
 BULK_DEADLINE = 60.0
 MEMOS_KEPT = 5_000
 
@@ -37,8 +37,8 @@ class Worker:
         self.versions = Versions(settings.models)
         self.store = open_store(settings.models, settings.redis, settings.redis_prefix)
         self.reads = Lane("reads", settings.store_timeout)
-        self.writes = Lane("writes", max(WRITE_DEADLINE, settings.store_timeout))
-        self.bulk = Lane("bulk", BULK_DEADLINE)
+        self.writes = Lane("writes", max(WRITE_DEADLINE, settings.store_timeout), self.reads)
+        self.bulk = Lane("bulk", BULK_DEADLINE, self.reads)
         self.published: frozenset[str] = frozenset()
         self.store_up = True
         self.memos: dict[str, bytes] = {}
@@ -73,18 +73,18 @@ class Worker:
             lane.close()
         self.store.close()
 
-    async def catch_up(self, served: Served, changes: list[Any] | None = None) -> None:
+    async def catch_up(self, served: Served, lane: Lane, changes: list[Any] | None = None) -> None:
         """Apply every change made so far, starting with a page of them that is already read."""
         if changes is not None:
             served.follow(changes)
         while changes is None or len(changes) == CHANGES_PER_READ:
-            (changes,) = await self.reads.run(self.store.execute, [served.read_changes()])
+            (changes,) = await lane.run(self.store.execute, [served.read_changes()])
             served.follow(changes or ())
         _ = served.engine.catalogue.shelf  # builds the changed items now, not all in one request
 
     async def current(self) -> Served:
         """The served version, with every acknowledged write applied."""
-        await self.catch_up(served := self.served)
+        await self.catch_up(served := self.served, self.writes)
         return served
 
     def remember(self, owner: str, memo: bytes) -> None:
@@ -96,7 +96,7 @@ class Worker:
         """Also when idle, so that hidden items and erasures are known before the store fails."""
         try:
             if self._served:
-                await self.catch_up(self._served)
+                await self.catch_up(self._served, self.reads)
         except StoreUnavailable as error:
             if self.store_up:
                 log.warning("lists are degraded: %s", error)
@@ -161,7 +161,7 @@ class Worker:
             self._refuse(version, error)
             raise ModelError(f"cannot serve version {version}: {error}") from error
         if self._served:
-            await self.catch_up(served)
+            await self.catch_up(served, self.writes)
             metrics.MODEL_WORKERS.labels(self._served.manifest.version).set(0)
         self._served = served
         metrics.MODEL_WORKERS.labels(served.manifest.version).set(1)

@@ -11,7 +11,7 @@ from genet_service import clicks
 from genet_service.batching import Batcher
 from genet_service.recording import arrivals, record
 from genet_service.schemas import EventsRequest, ItemRow, ItemsRequest, UserRow, UsersRequest
-from genet_service.store import PostedItem, Profile
+from genet_service.store import PostedItem, Profile, Store
 from genet_service.store.model import Arrival
 from genet_service.worker import FOLLOW_STORE, Worker
 
@@ -26,9 +26,7 @@ Reply = dict[str, int]
 class Writes:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        self._few: Batcher[list[Arrival], list[bool]] = Batcher(
-            self._record_together, BATCH, worker.settings.max_pending
-        )
+        self._few: Batcher[list[Arrival], list[bool]] = Batcher(self._record_together, BATCH)
 
     async def events(self, body: EventsRequest) -> Reply:
         worker, events = self._worker, arrivals(body.events)
@@ -57,16 +55,10 @@ class Writes:
         worker = self._worker
         people = worker.served.engine.people
         _check("users", body.users, people.check)
-        circles = {row.user_id: row.friends for row in body.users if row.friends is not None}
-        stored = await worker.bulk.run(worker.store.profiles, list(circles))
-        former = {
-            user_id: [*people.friends(user_id), *profile.friends]
-            for user_id, profile in zip(circles, stored, strict=True)
+        trained = {
+            r.user_id: people.friends(r.user_id) for r in body.users if r.friends is not None
         }
-        profiles = _befriend(former, circles)
-        for row in body.users:
-            profiles[row.user_id].attributes |= row.attributes or {}
-        await worker.bulk.run(worker.store.put_users, profiles)
+        await worker.bulk.run(_put_users, worker.store, body.users, trained)
         return {"accepted": len(body.users), "duplicates": 0}
 
     async def erase(self, user_id: str) -> None:
@@ -92,6 +84,15 @@ def _check(
             check(row.attributes or {})
         except RequestError as error:
             raise RequestError(f"{field}.{position}.{error.field}", error.message) from None
+
+
+def _put_users(store: Store, rows: Sequence[UserRow], trained: Mapping[str, list[str]]) -> None:
+    circles = {row.user_id: row.friends for row in rows if row.friends is not None}
+    stored = zip(circles, store.profiles(list(circles)), strict=True)
+    profiles = _befriend({id_: [*trained[id_], *user.friends] for id_, user in stored}, circles)
+    for row in rows:
+        profiles[row.user_id].attributes |= row.attributes or {}
+    store.put_users(profiles)
 
 
 def _befriend(

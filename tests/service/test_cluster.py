@@ -1,6 +1,7 @@
 """Two replicas of the service over a real Redis Cluster of three primaries and three replicas."""
 
 import subprocess
+import time
 from contextlib import ExitStack, closing
 
 import pytest
@@ -77,8 +78,10 @@ def test_a_failover_under_load_fails_no_list_and_needs_no_restart(nodes, replica
             for writer in writers:
                 until(writer.advanced())
             nodes[0].kill()
+            killed = time.monotonic()
             for writer in writers:
                 until(writer.advanced(), 60)
+    print(f"all writers went on after {time.monotonic() - killed:.1f} s")
     assert any(writer.failures for writer in writers)
     for service in replicas:
         until(lambda service=service: not service.post("/recommend", user_id="u1")["degraded"])
@@ -86,4 +89,6 @@ def test_a_failover_under_load_fails_no_list_and_needs_no_restart(nodes, replica
         history = replicas[0].history(writer.user_id)
         assert history == sorted(set(history), key=int)
         assert history[-20:] == writer.acknowledged[-20:]
-        assert len(set(writer.acknowledged) - set(history)) <= 5  # replication is asynchronous
+        lost = set(writer.acknowledged) - set(history)
+        print(f"{len(lost)} of {len(writer.acknowledged)} acknowledged events lost")
+        assert len(lost) <= 5  # replication is asynchronous

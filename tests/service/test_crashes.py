@@ -48,9 +48,10 @@ def _refuses_connections(service):
 
 def test_overload_is_shed_and_sigterm_finishes_what_is_in_flight(models):
     with Service(models, "--max-pending", "20", *PATIENT) as service:
-        replies = burst(service, "/recommend", {"user_id": "u1", "k": 100, "explain": True}, 400)
+        replies = burst(service, "/recommend", {"user_id": "u1", "k": 20, "explain": True}, 400)
         assert {reply.status for reply in replies} == {200, 503}
         shed = [reply for reply in replies if reply.status == 503]
+        print(f"{len(shed)} of 400 shed, within {max(reply.seconds for reply in shed):.3f} s")
         assert all("retry-after: 1" in reply.head for reply in shed)
         assert service.metric("genet_shed_requests_total") == len(shed)
 

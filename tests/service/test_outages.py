@@ -73,7 +73,10 @@ def test_lists_degrade_in_time_and_recover_unaided(service, redis, outage, erase
     with outage(redis):
         replies = burst(service, "/recommend", {"user_id": "u1"}, 300)
         assert {(reply.status, reply.body["degraded"]) for reply in replies} == {(200, True)}
-        assert max(reply.seconds for reply in replies) < DEADLINE
+        print(
+            f"slowest of 300 degraded lists: {(slowest := max(r.seconds for r in replies)):.3f} s"
+        )
+        assert slowest < DEADLINE
         for reply in replies:
             listed = [item["item_id"] for item in reply.body["items"]]
             assert (top in listed, len(listed), reply.body["source"]) == (False, 10, "history")
@@ -83,7 +86,9 @@ def test_lists_degrade_in_time_and_recover_unaided(service, redis, outage, erase
         assert_writes_are_refused(service)
         assert service.http.get("/health/ready").json()["status"] == "degraded"
         assert service.metric("genet_store_up") == 0 < service.metric("genet_store_errors_total")
+    started = time.monotonic()
     recovered(service)
+    print(f"recovered after {time.monotonic() - started:.2f} s")
     until(lambda: service.http.request(*WRITES[0][:2], json=WRITES[0][2]).is_success)
     assert service.history("writer") == ["i1"]
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from contextlib import closing
 
 import numpy as np
@@ -27,7 +28,9 @@ def service(shop_model, tmp_path_factory):
 
 
 def followed(service, version, workers=2):
+    started = time.monotonic()
     until(lambda: service.metric("genet_model_workers", model_version=version) == workers, FOLLOW)
+    print(f"every worker followed after {time.monotonic() - started:.2f} s")
 
 
 def point_at(models, version):
@@ -141,4 +144,5 @@ def test_memory_levels_off_over_users_and_reloads(models, shop_model):
             Versions(models).promote(versions[turn % 2])
             followed(service, versions[turn % 2], workers=1)
             sizes.append(worker.memory_info().rss)
+    print("MiB after each reload:", *(size >> 20 for size in sizes))
     assert max(sizes[10:]) - max(sizes[:10]) < 10 * 2**20

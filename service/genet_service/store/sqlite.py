@@ -14,7 +14,7 @@ import orjson
 from genet_service.store.backend import FORMAT, LOG, WRITES, Op
 from genet_service.store.model import StoreFormatError, StoreUnavailable
 
-BUSY_TIMEOUT = 2.0
+BUSY_TIMEOUT = 5.0
 SWEEP = 2000  # expired keys deleted by one write, at most
 SCHEMA = f"""
 PRAGMA journal_mode = WAL;
