@@ -1,0 +1,37 @@
+"""The peers live in virtual environments of their own, since their pins clash with GENET's."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.markdown import progress
+from benchmarks.processes import Command, run
+
+SCRIPTS = Path(__file__).with_name("external")
+INSTALL_TORCH = Path(__file__).parents[1] / "scripts" / "install-torch"
+PIP = ("-m", "pip", "install", "--quiet")
+
+
+def for_servers(cache: Path) -> Path:
+    """A Python with Cornac and libserving, which needs none of LibRecommender's TensorFlow."""
+    python = cache / "servers" / "bin" / "python"
+    servers = "cornac==3.0.1", "flask", "gunicorn", "sanic", "pydantic", "ujson", "faiss-cpu"
+    bare = "--no-deps", "librecommender==1.5.2"
+    return _built(python, [python, *PIP, *servers, "redis"], [python, *PIP, *bare])
+
+
+def for_models(cache: Path) -> Path:
+    """A Python with implicit, LightFM and RecTools, on the same torch as GENET."""
+    python = cache / "models" / "bin" / "python"
+    models = "rectools[torch,lightfm]==0.19.0", "implicit==0.7.3"
+    return _built(python, [INSTALL_TORCH, python], [python, *PIP, *models])
+
+
+def _built(python: Path, *steps: Command) -> Path:
+    folder = python.parents[1]
+    stamp, recipe = folder / "built", repr([list(map(str, step[1:])) for step in steps])
+    if not stamp.exists() or stamp.read_text() != recipe:
+        progress(f"Installing peers in {folder}")
+        for step in ([sys.executable, "-m", "venv", folder], *steps):
+            run(step)
+        stamp.write_text(recipe)
+    return python

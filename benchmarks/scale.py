@@ -1,0 +1,95 @@
+"""A catalogue of a million items: tail latency, the index's accuracy, restarts and memory."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+
+from benchmarks import markdown, product, wrk
+from benchmarks.product import Product, for_each_user
+from benchmarks.synthetic import ONE_PERCENT, Shop
+from genet_core.engine import Engine
+from genet_core.model import Model
+from genet_core.query import Query, Route
+from genet_core.versions import Versions
+from genet_service.index import open_searches
+
+ROUTES: dict[str, Route] = {"/recommend": "recommend", "/sequence/next": "next"}
+FILTERS: dict[str, Any] = {"": None, ", filter passing 1%": ONE_PERCENT}
+COMPARED_USERS = 200
+
+
+@product.command
+@click.option("--items", default=1_000_000)
+@click.option("--users", default=100_000)
+@product.seconds_option
+@product.settings_option
+@product.retrain_option
+@product.cache_option
+def main(
+    items: int, users: int, seconds: int, settings: Sequence[str], retrain: bool, cache: Path
+) -> None:
+    """Measure one worker, and what a second one adds, on a very large synthetic shop."""
+    shop = Shop(users, items)
+    models = product.trained(shop, cache, settings, retrain)
+    _overlap(models, shop)
+    with product.served(models, shop) as served:
+        _latency(served, shop, seconds)
+        one = _memory(served)
+        restart = _restart(served.service)
+    with product.served(models, shop, workers=2) as served:
+        for path in ROUTES:
+            for rule in FILTERS.values():
+                wrk.load(served.target, for_each_user(shop, path, filter=rule), seconds)
+        two = _memory(served)
+    markdown.header("Memory after load, MiB", "Workers", "PSS of all", "USS of the largest")
+    markdown.row("one", *one)
+    markdown.row("two", *two)
+    click.echo(f"\nThe second worker adds {two[0] / one[0] - 1:.0%}.")
+    click.echo(f"A restart answers its first list after {restart:.1f} s.")
+
+
+def _overlap(models: Path, shop: Shop) -> None:
+    folder = Versions(models).open().folder
+    model = Model.load(folder)
+    engines = Engine(model, open_searches(folder, model)), Engine(model, None)
+    users = [f"u{n}" for n in range(0, shop.users, max(1, shop.users // COMPARED_USERS))]
+    markdown.header("The final top 10, by the index and by exact search", "Request", "Overlap")
+    for path, route in ROUTES.items():
+        for label, rule in FILTERS.items():
+            queries = [Query(route, user, filter=rule, repeats="never") for user in users]
+            pairs = ([engine.ask(query).item_ids for engine in engines] for query in queries)
+            markdown.row(path + label, fmean(len({*a} & {*b}) / len(b) for a, b in pairs))
+
+
+def _latency(served: Product, shop: Shop, seconds: int) -> None:
+    columns = "Full load, a second", "CPU ms", "Half load, a second", "Median ms", "p99 ms"
+    markdown.header(f"{shop.items:,} items, one worker", "Request", *columns)
+    for path in ROUTES:
+        for label, rule in FILTERS.items():
+            requests = for_each_user(shop, path, filter=rule)
+            wrk.load(served.target, requests, 1)
+            full = wrk.load(served.target, requests, seconds)
+            half = wrk.load(served.target, requests, seconds, connections=128, rate=full.rate / 2)
+            figures = full.rate, full.cpu_ms, half.rate, half.median_ms, half.p99_ms
+            markdown.row(path + label, *figures)
+
+
+def _memory(served: Product) -> tuple[int, int]:
+    """PSS shares a page among the processes that map it; USS counts only unshared pages."""
+    workers = [worker.memory_full_info() for worker in served.service.workers()]
+    return sum(one.pss for one in workers) >> 20, max(one.uss for one in workers) >> 20
+
+
+def _restart(service: Any) -> float:
+    service.kill()
+    started = time.perf_counter()
+    service.start().post("/recommend", user_id="u0")
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    main()
