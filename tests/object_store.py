@@ -35,7 +35,8 @@ def weed_command(folder, ports):
     }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     return [
-        *("weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}", "-s3"),
+        *("weed", "-logtostderr=true", "server", f"-dir={folder}", "-s3"),
+        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
         *("-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=64"),
         *("-volume.max=100", "-volume.minFreeSpace=0", "-s3.port.iceberg=0"),
         *(f"-s3.config={folder}/s3.json", f"-s3.localSocket={folder}/s3.sock"),

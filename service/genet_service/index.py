@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import faiss
 import numpy as np
@@ -19,9 +19,7 @@ from pydantic import BaseModel
 from genet_core.errors import GenetError, ModelError
 from genet_core.manifest import Record
 from genet_core.model import SPACES, Model
-
-if TYPE_CHECKING:
-    from genet_core.engine import Search
+from genet_core.search import Search
 
 Vectors = NDArray[np.float32]
 
@@ -75,7 +73,7 @@ class Index:
         return rows
 
 
-def open_searches(folder: Path, model: Model) -> Mapping[str, "Search"]:
+def open_searches(folder: Path, model: Model) -> Mapping[str, Search]:
     """The indexes of a version, memory-mapped so that workers share them."""
     plans = Plans.parse((folder / PLANS).read_bytes(), PLANS).spaces
     searches = {}
@@ -95,8 +93,7 @@ def write_indexes(folder: Path) -> dict[str, Plan]:
     model, plans = Model.load(folder), {}
     for space in SPACES:
         index = build(model.vectors(space), model.sample_queries(space, SAMPLE_QUERIES))
-        with (folder / f"{space}.faiss").open("wb") as file:
-            faiss.write_index(index.faiss, faiss.PyCallbackIOWriter(file.write))
+        (folder / f"{space}.faiss").write_bytes(faiss.serialize_index(index.faiss).data)
         plans[space] = index.plan
     (folder / PLANS).write_bytes(Plans(spaces=plans).encode())
     open_searches(folder, model)
