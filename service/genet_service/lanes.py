@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from genet_service.store import StoreUnavailable
 
 Result = TypeVar("Result")
 
+GLANCE = 0.002
 SLICES = 4
 FROZEN_AFTER = 1.0
 
@@ -26,7 +28,7 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
         self._deadline = deadline
         self._turn = asyncio.Lock()
-        self._call: asyncio.Future[Any] | None = None
+        self._call: Future[Any] | None = None
         self._failed_at = self._answered_at = 0.0
 
     async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -58,13 +60,17 @@ class Lane:
         return self._call is not None and not self._call.done()
 
     async def _in_time(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
-        """The deadline runs in slices, so a stall of this process is not blamed on the store."""
-        call = asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
-        self._call = call
+        """Most calls end within a glance, which is cheaper than a trip through the event loop.
+
+        The deadline then runs in slices, so a stall of this process is not blamed on the store.
+        """
+        call = self._call = self._thread.submit(function, *arguments)
+        with suppress(TimeoutError):
+            return call.result(GLANCE)
+        late = asyncio.wrap_future(call)
+        late.add_done_callback(asyncio.Future.exception)  # a failure past the deadline is no news
         for _ in range(SLICES):
-            await asyncio.wait([call], timeout=self._deadline / SLICES)
+            await asyncio.wait([late], timeout=self._deadline / SLICES)
             if call.done():
-                self._call = None
                 return call.result()
-        call.add_done_callback(asyncio.Future.exception)  # nobody else will collect its failure
         raise StoreUnavailable(f"the store did not answer within {self._deadline} s")

@@ -78,6 +78,7 @@ class Worker:
         if changes is not None:
             served.follow(changes)
         while changes is None or len(changes) == CHANGES_PER_READ:
+            await asyncio.sleep(0)  # other requests go between pages
             (changes,) = await lane.run(self.store.execute, [served.read_changes()])
             served.follow(changes or ())
         _ = served.engine.catalogue.shelf  # builds the changed items now, not all in one request

@@ -115,3 +115,29 @@ def test_every_error_is_a_problem_document(sqlite_service, method, path, status)
     reply = sqlite_service.http.request(method, path)
     assert reply.headers["content-type"] == "application/problem+json"
     assert reply.status_code == reply.json()["status"] == status
+
+
+def test_extreme_values_that_are_allowed_break_nothing(sqlite_service, fresh):
+    """Every worker replays what was posted, so one that failed on a value would fail for good."""
+    service, mixed = sqlite_service, fresh()
+    values = [1e308, -1e308, 5e-324, 2**63 - 1, 0, "", " ", "|", "\0", "1e999", [], [""], [1, True]]
+    rows = [
+        {name: value} for name in ("price", "brand", "title", "lat", fresh()) for value in values
+    ]
+    names = [fresh() for _ in rows]
+    for name, attributes in zip(names, rows, strict=True):
+        for path, body in [
+            ("/items", {"items": [{"item_id": name, "attributes": attributes}]}),
+            ("/users", {"users": [{"user_id": name, "attributes": attributes}]}),
+            ("/recommend", {"filter": attributes, "attributes": attributes}),
+        ]:
+            assert service.http.post(path, json=body).status_code in (200, 422), body
+    service.post("/items", items=[{"item_id": v, "attributes": {mixed: v}} for v in (1, "text")])
+    service.add(names[0], *names, rating=-1e6, timestamp="1900-01-01")
+    service.add(names[0], *names, rating=1e6, timestamp="2199-12-31")
+    options = {"explain": True, "with_attributes": True, "diversity": 1, "repeats": "allow"}
+    for name in names:
+        for path, field in (("/recommend", "user_id"), ("/similar", "item_id")):
+            items = service.post(path, **{field: name}, candidates=names, **options)["items"]
+            assert [type(item["score"]) for item in items] == [float] * 10
+    assert len(service.ids(near={"lat": 90, "lon": 180, "km": 1e308})) == 10

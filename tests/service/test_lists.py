@@ -176,3 +176,23 @@ def test_recommend_reads_a_session_and_writes_nothing(service, fresh):
     reply = service.post("/recommend", user_id=user, session_id=session)
     assert reply["source"] == "history"
     assert service.http.get(f"/users/{user}").status_code == 404
+
+
+def test_event_types_count(service, fresh):
+    buyer, viewer, critic = fresh(), fresh(), fresh()
+    tea, tools = ITEMS[0:24:6], ITEMS[1:25:6]
+    for name, kinds in ((buyer, ("purchase", "view")), (viewer, ("view", "purchase"))):
+        for pair in zip(tea, tools, strict=True):
+            for item, kind in zip(pair, kinds, strict=True):
+                service.add(name, item, event_type=kind)
+    more_tea = {n: len(set(service.ids(user_id=n, k=30)) & {*ITEMS[::6]}) for n in (buyer, viewer)}
+    assert more_tea[buyer] > more_tea[viewer]
+    service.add(critic, top := service.ids()[0], event_type="dislike")
+    assert top not in service.ids(user_id=critic, repeats="allow")
+
+
+def test_a_seller_is_not_shown_their_own_listings(service):
+    body = {"filter": {"seller": {"ne": "seller1"}}, "with_attributes": True, "k": 100}
+    items = service.post("/recommend", user_id="u1", **body)["items"]
+    assert len(items) == 100
+    assert ["seller1"] not in [item["attributes"].get("seller") for item in items]
