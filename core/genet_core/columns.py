@@ -48,6 +48,7 @@ class LiveColumns:
         self._trained = trained
         self._size = int(trained.numbers.shape[1])
         self._numbers = dict(zip(_numeric(kinds), trained.numbers, strict=True))
+        self._copied: set[str] = set()  # the model's own columns never change
         self._gained: defaultdict[str, set[int]] = defaultdict(set)
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
 
@@ -62,6 +63,9 @@ class LiveColumns:
             _toggle(self._gained, self._lost, one, item)
         for name in before.keys() | after.keys():
             if self.kinds[name] == "number":
+                if name not in self._copied:
+                    self._numbers[name] = self.numbers(name).copy()
+                    self._copied.add(name)
                 self.numbers(name)[item] = after.get(name, np.nan)
 
     def numbers(self, name: str) -> Floats:

@@ -40,33 +40,27 @@ def scored(
     scores = np.zeros(len(features), np.float32)
     for person, head in enumerate(heads):
         start, end = starts[person], starts[person + 1]
-        rows, out, share = features[start:end], scores[start:end], profile[person]
-        scale = np.full(end - start, 1 - share, np.float32)
-        if head <= Head.RECOMMEND.value and new[start:end].any():
-            _add(ranker, head + Head.NEXT_NEW.value, rows, scale * new[start:end], out)
-            scale -= scale * new[start:end]
-        _add(ranker, head, rows, scale, out)
-        if share > 0:
-            _add(ranker, Head.PROFILE.value, rows, np.full(end - start, share, np.float32), out)
+        rows, share = features[start:end], profile[person]
+        own = _apply(ranker, head, rows)
+        fresh = np.flatnonzero(new[start:end])
+        if head <= Head.RECOMMEND.value and len(fresh):
+            for i, score in enumerate(_apply(ranker, head + Head.NEXT_NEW.value, rows[fresh])):
+                own[fresh[i]] = score
+        blended = _apply(ranker, Head.PROFILE.value, rows) if share > 0 else own
+        for row in range(len(rows)):
+            scores[start + row] = own[row] + share * (blended[row] - own[row])
     return scores
 
 
 @kernel
-def _add(ranker: Ranker, head: int, rows: Floats, scale: Floats, scores: Floats) -> None:
-    linear, first, bias = ranker.linear[head], ranker.first[head], ranker.bias[head]
-    second, hidden = ranker.second[head], np.empty(HIDDEN, np.float32)
+def _apply(ranker: Ranker, head: int, rows: Floats) -> Floats:
+    linear, bias, second = ranker.linear[head], ranker.bias[head], ranker.second[head]
+    hidden, scores = rows @ ranker.first[head], np.empty(len(rows), np.float32)
     for row in range(len(rows)):
-        if scale[row] == 0:
-            continue
         score = ranker.offset[head]
-        for unit in range(HIDDEN):
-            hidden[unit] = bias[unit]
         for column in range(len(linear)):
-            value = rows[row, column]
-            if value != 0:
-                score += value * linear[column]
-                for unit in range(HIDDEN):
-                    hidden[unit] += value * first[column, unit]
-        for unit in range(HIDDEN):
-            score += max(hidden[unit], np.float32(0)) * second[unit]
-        scores[row] += scale[row] * score
+            score += rows[row, column] * linear[column]
+        for unit in range(len(bias)):
+            score += max(hidden[row, unit] + bias[unit], np.float32(0)) * second[unit]
+        scores[row] = score
+    return scores

@@ -75,7 +75,7 @@ class Reasons:
         for group in np.argsort(-gains):
             if gains[group] < LEAST_GAIN or len(reasons) == MOST_REASONS:
                 break
-            if reason := wordings[groups[group]]():
+            if (reason := wordings[groups[group]]()) and reason not in reasons:
                 reasons.append(reason)
         if not reasons and gains[-1] > 0:
             reasons.append(self._resembles(item, record))

@@ -74,17 +74,13 @@ def examples(
 ) -> Examples:
     """For a head of new items, pass which they are; other heads learn only on the rest."""
     quotas = model.facts.quotas[head.name] if new is None else Quotas(new=NEW_CANDIDATES)
+    if head == Head.PROFILE:  # the vectors have seen these people's events
+        quotas = quotas._replace(taste=0, new=0)
     order = random.permutation(np.flatnonzero(questions.weights))
-    size = min(len(order), MOST_LISTS)
-    features, targets = (
-        np.zeros((size, WIDTH, FEATURES), np.float32),
-        np.zeros((size, WIDTH), np.float32),
-    )
-    stands_for, people, count = (
-        np.full((size, WIDTH), -np.inf, np.float32),
-        np.zeros(size, np.int64),
-        0,
-    )
+    size, count = min(len(order), MOST_LISTS), 0
+    features = np.zeros((size, WIDTH, FEATURES), np.float32)
+    targets, people = np.zeros((size, WIDTH), np.float32), np.zeros(size, np.int64)
+    stands_for = np.full((size, WIDTH), -np.inf, np.float32)
     for question, rows, right, is_new in candidates(model, questions, quotas, order, new):
         usable = is_new == (new is not None)
         if (right & usable).any():

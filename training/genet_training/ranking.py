@@ -48,7 +48,7 @@ class Teacher:
             self._fit(model.ranker, head, examples(model, asked, head, self.run.random), [])
 
     def teach_profile(self, model: Model) -> None:
-        """Hide a tenth of the users at a time from the counts, and ask for their items."""
+        """Hide an eighth of the users at a time from the counts, and ask for their items."""
         users, seen, random = model.users, self.log.where(~self.held_out), self.run.random
         described = np.diff(users.friends.starts) + np.diff(users.edges.starts) > 0
         people = random.permutation(

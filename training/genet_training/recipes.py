@@ -39,7 +39,7 @@ class FineTuning(_Settings, frozen=True):
     boosted_epochs: NonNegativeInt = 0  # run at ten times the learning rate
     batch: PositiveInt  # events
     most_batches: PositiveInt | None  # an epoch; batches grow to keep to this
-    negatives: PositiveInt = 1024
+    negatives: PositiveInt = 512
     scale: PositiveFloat = 12.0  # of cosines, under the softmax
 
 
@@ -48,7 +48,6 @@ class LongTerm(FineTuning, frozen=True):
     learning_rate: PositiveFloat = 0.03
     batch: PositiveInt = 4096
     most_batches: PositiveInt | None = 12
-    negatives: PositiveInt = 512
     scale: PositiveFloat = 8.0
     layers: NonNegativeInt = 2
     content_epochs: NonNegativeInt = 4  # of the hyperedge vectors that stand in for new items
@@ -61,6 +60,7 @@ class Sequence(FineTuning, frozen=True):
     most_batches: PositiveInt | None = 600
     window: PositiveInt = 50  # s of Eq. 12
     dropout: float = Field(0.3, ge=0, lt=1)
+    id_decay: float = Field(0.25, ge=0, lt=1)  # an epoch: leans rare items on their hyperedges
     patience: PositiveInt | None = 2  # None: run every epoch, and start afresh on all events
     refit_epochs: NonNegativeInt = 3
     most_events: PositiveInt | None = 40_000_000  # over all epochs
@@ -107,7 +107,7 @@ RECIPES = {
         regions=100,
         pretraining=Pretraining(epochs=500, most_steps=None, learning_rate=0.0005),
         long_term=LongTerm(**_PAPER, content_epochs=0),
-        sequence=Sequence(**_PAPER, dropout=0, patience=None, most_events=None),
+        sequence=Sequence(**_PAPER, dropout=0, id_decay=0, patience=None, most_events=None),
         ranking=Ranking(enabled=False),
     ),
 }

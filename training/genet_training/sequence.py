@@ -19,7 +19,7 @@ from genet_training.log import Log
 from genet_training.long_term import LongTerm
 from genet_training.tensors import DEVICE, array, rows_of, tensor
 
-AVERAGED_EPOCHS = 1.0  # the shipped weights are a running mean over about this many epochs
+AVERAGED_EPOCHS = 1.5  # the shipped weights are a running mean over about this many epochs
 CHECKED_EVENTS, CHECKED_ITEMS = 6000, 4096
 
 
@@ -142,6 +142,7 @@ class Learner:
         for batch in random.permutation(len(batches)):
             self._descent.step(self._loss(log, batches[batch]), factor)
             with torch.no_grad():
+                self._network.ids.mul_(1 - self._settings.id_decay / max(len(batches), 1))
                 for mean, now in zip(
                     self.result.parameters(), self._network.parameters(), strict=True
                 ):

@@ -1,0 +1,22 @@
+import pytest
+
+from genet_core.engine import Engine
+from genet_core.model import Model
+
+
+@pytest.fixture(scope="session")
+def model(shop_model):
+    return Model.load(shop_model)
+
+
+@pytest.fixture(params=["rank all", "retrieve"])
+def retrieval(request, monkeypatch):
+    """The shop is small enough to rank whole; also send it the way of a large catalogue."""
+    if request.param == "retrieve":
+        monkeypatch.setattr("genet_core.engine.RANK_ALL_UP_TO", 0)
+        monkeypatch.setattr("genet_core.search.EXACT_UP_TO", 20)
+
+
+@pytest.fixture
+def engine(model, retrieval):
+    return Engine(model)

@@ -1,0 +1,150 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from genet_core import npy
+from genet_core.engine import Engine
+from genet_core.errors import DataError
+from genet_core.model import Model
+from genet_core.query import Event, Query
+from genet_training.dataset import EVENTS, Dataset
+from genet_training.pipeline import train
+from genet_training.recipes import configured
+from genet_training.validation import Comparison, verdict
+from tests.synthetic import group_of, shop
+
+QUICK = {"pretraining.epochs": 3, "long_term.epochs": 2, "sequence.epochs": 3, "ranking.steps": 50}
+
+
+def trained(dataset, recipe="default", previous=None, **changes):
+    return train(dataset, configured(recipe, QUICK | changes), previous, progress=False)
+
+
+def events(rows):
+    full = [
+        (*row, None, None, None, False)[:2] + (None, (*row, None)[2], None, False) for row in rows
+    ]
+    return pl.DataFrame(full, EVENTS, orient="row")
+
+
+def weights(model):
+    return {name: value.tobytes() for name, value in npy.leaves(model) if name != "facts"}
+
+
+def test_a_seed_reproduces_a_run():
+    first, again, other = (trained(shop(), seed=seed).model for seed in (1, 1, 2))
+    assert weights(first) == weights(again)
+    assert weights(first)["records"] != weights(other)["records"]
+
+
+def test_the_shipped_model_holds_every_event(shop_model):
+    people = Engine(Model.load(shop_model)).people
+    for user, items in shop().events.group_by("user_id").agg("item_id").rows():
+        assert [event.item_id for event in people.history(user)] == items
+
+
+def test_an_item_met_only_in_held_out_events_is_learnt():
+    dataset = shop(60, 60)
+    last = events([(f"u{user}", "late") for user in range(0, 60, 6)])
+    engine = Engine(trained(replace(dataset, events=pl.concat([dataset.events, last]))).model)
+    assert engine.catalogue.describe("late")["events"] == 10
+    assert not engine.catalogue.is_new("late")
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+@pytest.mark.parametrize("kept", [(), ("items",), ("social",), ("items", "users", "social")])
+def test_any_mix_of_side_information_finds_the_tastes(recipe, kept):
+    full = shop(120, 120)
+    untimed = full.events.with_columns(timestamp=pl.lit(None, pl.Float64))
+    dataset = Dataset(untimed, **{name: getattr(full, name) for name in kept})
+    engine = Engine(trained(dataset, recipe, **{"long_term.epochs": 10}).model)
+    users = [f"u{n}" for n in range(30)]
+    hits = [
+        group_of(item) == group_of(user)
+        for user in users
+        for item in engine.ask(Query(user_id=user, k=3)).item_ids
+    ]
+    assert np.mean(hits) > 0.7
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+@pytest.mark.parametrize(
+    "rows", [[("u", "a")], [("u", "a"), ("u", "a")], [("u", "a"), ("u", "b"), ("v", "a")]]
+)
+def test_tiny_data_trains_and_serves(recipe, rows, tmp_path):
+    model, judged = trained(Dataset(events(rows)), recipe)
+    model.save(tmp_path)
+    engine = Engine(Model.load(tmp_path))
+    assert judged.accepted
+    assert engine.ask(Query(k=1)).item_ids == ["a"]
+    listed = engine.ask(Query("next", "u", repeats="allow", explain=True, diversity=1)).item_ids
+    assert sorted(listed) == sorted({item for _, item in rows})
+
+
+def test_sessions_alone_train_a_model_without_users():
+    sessions = shop().events.with_columns(anonymous=True)
+    engine = Engine(trained(Dataset(sessions)).model)
+    assert len(engine.model.user_ids) == 0
+    assert "i18" in engine.ask(Query("next", events=[Event("i6"), Event("i12")], k=3)).item_ids
+
+
+def test_data_without_tastes_is_served_no_worse_than_by_popularity():
+    random = np.random.default_rng(0)
+    odds = 1 / np.arange(1, 201)
+    picks = [random.choice(200, 5, replace=False, p=odds / odds.sum()) for _ in range(1500)]
+    rows = [(f"u{user}", f"i{item}") for user, items in enumerate(picks) for item in items]
+    figures = trained(Dataset(events(rows))).model.facts.validation
+    assert figures["ndcg@10"] >= 0.97 * figures["popularity ndcg@10"] > 0.1
+
+
+def test_the_data_decides_whether_users_repeat(shop_model):
+    assert not Model.load(shop_model).facts.repeats
+    rows = [(f"u{user}", f"i{user + step % 2}") for user in range(20) for step in range(6)]
+    engine = Engine(trained(Dataset(events(rows))).model)
+    assert set(engine.ask(Query(user_id="u3", k=2)).item_ids) == {"i3", "i4"}
+    assert not {"i3", "i4"} & set(engine.ask(Query(user_id="u3", repeats="never")).item_ids)
+
+
+def test_event_weights_can_be_changed():
+    rows = [("u", "a", "view"), ("u", "b", "Returned"), ("v", "b", "ping"), ("v", "a", "view")]
+    dataset = Dataset(events(rows), event_weights={"returned": -1, "Ping": 0})
+    engine = Engine(trained(dataset).model)
+    assert engine.ask(Query(user_id="u", repeats="allow")).item_ids == ["a"]
+    assert [event.item_id for event in engine.people.history("v")] == ["a"]
+
+
+def test_nothing_but_dislikes_is_refused():
+    with pytest.raises(DataError, match="nothing to learn"):
+        trained(Dataset(events([("u", "a", "dislike")])))
+
+
+def test_a_model_is_compared_with_the_current_one_only_on_events_new_to_both(shop_model):
+    current = Model.load(shop_model)
+    assert "current version" not in trained(shop(), previous=current).verdict.reason
+    dataset = shop()
+    last = dataset.events.group_by("user_id", maintain_order=True).last()
+    stepped = last.with_columns(
+        item_id=pl.format("i{}", (pl.col("item_id").str.slice(1).cast(int) + 6) % 240)
+    )
+    grown = replace(dataset, events=pl.concat([dataset.events, stepped]))
+    crippled = trained(grown, "paper", current, **{"long_term.epochs": 0, "sequence.epochs": 0})
+    assert not crippled.verdict.accepted
+    assert "for the current version" in crippled.verdict.reason
+
+
+def test_only_a_clear_loss_refuses_a_model():
+    rival = np.tile([1.0, 0.0], 50)
+    assert verdict(Comparison(np.roll(rival, 1) * 0.9, rival), None).accepted
+    assert not verdict(Comparison(rival * 0.5, rival), None).accepted
+    assert verdict(Comparison(rival[:10] * 0, rival[:10]), None).accepted
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"sequence.epoch": 1}, "expected epochs"), ({"dim": 0}, "dim: Input should be greater")],
+)
+def test_a_wrong_setting_is_named(changes, message):
+    with pytest.raises(DataError, match=message):
+        configured("default", changes)

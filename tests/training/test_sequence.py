@@ -1,0 +1,70 @@
+"""Eq. 12: the GRU that serves is the GRU that was trained."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from genet_core.catalogue import Catalogue
+from genet_core.people import People
+from genet_core.query import Event, Query
+from genet_core.scoring import Describer
+from genet_core.search import exact_searches
+from genet_training import hypergraph
+from genet_training.assembly import Assembler
+from genet_training.corpus import index
+from genet_training.descent import Run
+from genet_training.pipeline import Tuner
+from genet_training.pretraining import pretrain
+from genet_training.recipes import configured
+from genet_training.tensors import array, tensor
+from tests.synthetic import shop
+
+SHORT = {
+    "pretraining.epochs": 2,
+    "long_term.epochs": 1,
+    "sequence.epochs": 2,
+    "sequence.window": 20,
+}
+
+
+@pytest.fixture(scope="module", params=["default", "paper"])
+def trained(request):
+    run, corpus = Run.seeded(configured(request.param, SHORT)), index(shop(60, 60))
+    log, graph = corpus.log, hypergraph.build(corpus, run.recipe)
+    tuner = Tuner(log, graph, pretrain(graph.incidence(log.shape[0]), run), run)
+    parts, learner = tuner.fit(np.zeros(len(log), bool))
+    return Assembler(corpus, graph, run.recipe).model(log, parts), learner.result.eval()
+
+
+def served(model, query):
+    catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
+    askers = People(model, catalogue).askers([query])
+    return describer.intents(catalogue.shelf, askers, describer.blank_memos(1))[0].sequence[0]
+
+
+@torch.no_grad()
+def in_torch(network, items, person=0):
+    inputs = network.item_vectors(tensor(items))[:, None]
+    return array(network.user_vectors(inputs, tensor([person]))[-1, 0])
+
+
+def test_a_trained_users_vector_equals_torch(trained):
+    model, network = trained
+    row = model.user_ids.row("u7")
+    histories = model.users.histories
+    items = histories.items[histories.starts[row] : histories.starts[row + 1]]
+    assert_allclose(served(model, Query("next", "u7")), in_torch(network, items, row), atol=1e-5)
+
+
+@pytest.mark.parametrize(("length", "covered"), [(1, 1), (39, 39), (40, 20), (1015, 35)])
+def test_a_long_session_equals_torch_on_its_last_windows(trained, length, covered):
+    model, network = trained
+    items = np.random.default_rng(0).integers(60, size=length)
+    query = Query("next", events=[Event(id_) for id_ in model.item_ids.ids(items)])
+    catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
+    memos = describer.blank_memos(1)
+    describer.intents(catalogue.shelf, People(model, catalogue).askers([query]), memos)
+    with torch.no_grad():
+        inputs = network.item_vectors(tensor(items[-covered:])) * network.gain
+        assert_allclose(memos[0, -model.dim :], array(network.gru(inputs)[1][0]), atol=1e-5)
