@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 class Exchange:
-    """One request and its reply."""
+    """One request and its reply. It gives back its `slots` and `held` bytes when it ends."""
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.started = perf_counter()

@@ -35,11 +35,7 @@ class Lane:
         queued = perf_counter()
         async with self._turn:
             try:
-                if (
-                    self._failed_at > queued
-                    or self._waits()
-                    or (self._scout and self._scout.frozen())
-                ):
+                if self._is_hopeless(queued):
                     raise StoreUnavailable("the store has not answered an earlier call")
                 result = await self._in_time(function, arguments)
             except StoreUnavailable:
@@ -55,6 +51,10 @@ class Lane:
 
     def close(self) -> None:
         self._thread.shutdown()
+
+    def _is_hopeless(self, queued: float) -> bool:
+        frozen = self._scout is not None and self._scout.frozen()
+        return frozen or self._waits() or self._failed_at > queued
 
     def _waits(self) -> bool:
         return self._call is not None and not self._call.done()

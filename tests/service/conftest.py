@@ -19,18 +19,26 @@ def models(shop_model, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def sqlite_service(shop_model, tmp_path_factory):
-    models = tmp_path_factory.mktemp("sqlite-service") / "models"
-    publish(shop_model, models)
-    with Service(models, "--workers", "2", *PATIENT) as service:
+def new_service(shop_model, tmp_path_factory):
+    """Makes a service, not yet started, of a fresh models folder."""
+
+    def make(*options, env=None):
+        models = tmp_path_factory.mktemp("service") / "models"
+        publish(shop_model, models)
+        return Service(models, *options, env=env)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def sqlite_service(new_service):
+    with new_service("--workers", "2", *PATIENT) as service:
         yield service
 
 
 @pytest.fixture(scope="session")
-def redis_service(shop_model, tmp_path_factory, redis_server):
-    models = tmp_path_factory.mktemp("redis-service") / "models"
-    publish(shop_model, models)
-    with Service(models, "--workers", "2", "--redis", redis_server.url, *PATIENT) as service:
+def redis_service(new_service, redis_server):
+    with new_service("--workers", "2", "--redis", redis_server.url, *PATIENT) as service:
         yield service
 
 

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from tests.publishing import publish
-from tests.service.processes import PATIENT, Service, free_port, until
+from tests.service.processes import PATIENT, free_port, until
 
 KEY, READ_KEY = "the-api-key", "the-read-key"
 CLOSED = free_port()
@@ -25,12 +24,10 @@ WRITES = [
 
 
 @pytest.fixture(scope="module")
-def guarded(shop_model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("guarded")
-    publish(shop_model, folder / "models")
-    (folder / "key").write_text(KEY + "\n")
-    keys = {"GENET_API_KEY_FILE": str(folder / "key"), "GENET_READ_KEY": READ_KEY}
-    with Service(folder / "models", *PATIENT, env=keys) as service:
+def guarded(new_service, tmp_path_factory):
+    (file := tmp_path_factory.mktemp("keys") / "key").write_text(KEY + "\n")
+    keys = {"GENET_API_KEY_FILE": str(file), "GENET_READ_KEY": READ_KEY}
+    with new_service(*PATIENT, env=keys) as service:
         yield service
 
 

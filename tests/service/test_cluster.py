@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 import pytest
 
 from genet_service.store import open_store
-from tests.publishing import publish
 from tests.service.load import Writer, repeating
 from tests.service.processes import PATIENT, RedisServer, Service, free_port, until
 
@@ -39,11 +38,9 @@ def nodes(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def replicas(nodes, shop_model, tmp_path_factory):
-    models = tmp_path_factory.mktemp("cluster") / "models"
-    publish(shop_model, models)
+def replicas(nodes, new_service):
     options = "--redis", nodes[0].url, *PATIENT
-    with Service(models, *options) as one, Service(models, *options) as other:
+    with new_service(*options) as one, Service(one.models, *options) as other:
         yield one, other
 
 

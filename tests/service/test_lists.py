@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from genet_core.engine import Engine
+from genet_core.model import Model
 from genet_core.query import Event, Query
 
 ITEMS = [f"i{n}" for n in range(240)]
@@ -93,9 +95,6 @@ def test_one_event_at_a_time_equals_replaying_them(service, fresh):
 
 
 def test_the_service_answers_as_the_engine_does(service, shop_model, fresh):
-    from genet_core.engine import Engine
-    from genet_core.model import Model
-
     user, events = fresh(), [Event(f"i{n}", 1.7e9 + n, "view", None) for n in (4, 9, 4, 30)]
     for event in events:
         service.post("/events", events=[{"user_id": user, **event._asdict()}])

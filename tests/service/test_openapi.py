@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.publishing import publish
-from tests.service.processes import PATIENT, Service
+from tests.service.processes import PATIENT
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "api.md"
 EXAMPLE = re.compile(r"```sh\n(curl .*?)```(?:\s*```json\n(.*?)```)?", re.DOTALL)
@@ -18,10 +17,8 @@ CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformanc
 
 
 @pytest.fixture(scope="module")
-def service(shop_model, tmp_path_factory):
-    models = tmp_path_factory.mktemp("openapi") / "models"
-    publish(shop_model, models)
-    with Service(models, *PATIENT) as service:
+def service(new_service):
+    with new_service(*PATIENT) as service:
         yield service
 
 

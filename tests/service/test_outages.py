@@ -6,9 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.publishing import publish
 from tests.service.load import Writer, burst, repeating
-from tests.service.processes import RedisServer, Service, until
+from tests.service.processes import RedisServer, until
 
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction")
 DEADLINE = 4 * 0.25  # the promise, with room for a busy test machine
@@ -28,10 +27,8 @@ def redis(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def service(shop_model, tmp_path_factory, redis):
-    models = tmp_path_factory.mktemp("outages") / "models"
-    publish(shop_model, models)
-    with Service(models, "--workers", "2", "--redis", redis.url) as service:
+def service(new_service, redis):
+    with new_service("--workers", "2", "--redis", redis.url) as service:
         yield service
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from genet_core.errors import RequestError
 from genet_service.cursors import Cursor
 from genet_service.schemas import RecommendRequest, SimilarRequest
+from tests.service.processes import PATIENT
 
 ITEMS = [f"i{n}" for n in range(35)]
 quick = settings(derandomize=True, database=None, max_examples=60, deadline=None)
@@ -66,10 +67,8 @@ def test_a_cursor_of_another_request_or_past_its_life_is_refused(service):
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True)
 
 
-def test_ten_thousand_items_page_and_no_more(models):
-    from tests.service.processes import PATIENT, Service
-
-    with Service(models, *PATIENT) as service:
+def test_ten_thousand_items_page_and_no_more(new_service):
+    with new_service(*PATIENT) as service:
         for start in range(0, 10_000, 1000):
             service.post("/items", items=[{"item_id": n} for n in range(start, start + 1000)])
         body, cursor, seen = {"k": 1000, "paginate": True}, None, set()

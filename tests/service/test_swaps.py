@@ -20,10 +20,8 @@ ITEMS = [f"i{n}" for n in range(35)]
 
 
 @pytest.fixture(scope="module")
-def service(shop_model, tmp_path_factory):
-    models = tmp_path_factory.mktemp("swaps") / "models"
-    publish(shop_model, models)
-    with Service(models, "--workers", "2", *PATIENT) as service:
+def service(new_service):
+    with new_service("--workers", "2", *PATIENT) as service:
         yield service
 
 
