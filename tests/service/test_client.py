@@ -42,7 +42,7 @@ def test_writes_are_read_back(client, fresh):
     user, item = fresh(), fresh()
     client.put_items([schemas.ItemRow(item_id=item, attributes={"price": 3}, hidden=True)])
     client.put_items([{"item_id": item, "attributes": {"price": None, "brand": "Acme"}}])
-    client.put_users([{"user_id": user, "attributes": {"country": "NO"}}])
+    client.put_users([{"user_id": user, "attributes": {"country": ["NO"]}}])
     event = schemas.EventRow(user_id=user, item_id="i1", event_id="once")
     assert client.add_events([event, event]) == schemas.WriteReply(accepted=1, duplicates=1)
     version = client.next(user, item_id="i2").model_version
