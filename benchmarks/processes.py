@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+from threading import Event
 from typing import NamedTuple
 
 import click
@@ -21,29 +23,36 @@ Command = Sequence[str | Path]
 
 
 class Cost(NamedTuple):
-    """`peak` is the resident memory of a command and its children, in bytes, sampled at 20 Hz."""
+    """`peak` is the resident memory of a command and its children, in bytes, sampled at 10 Hz."""
 
     seconds: float
     peak: int
-    output: str
 
 
 def run(command: Command) -> Cost:
     """Run a command to its end. If it fails, so does the benchmark, with the command's output."""
-    with tempfile.TemporaryFile("w+") as log:
-        started, peak = time.perf_counter(), 0
-        with subprocess.Popen(command, stdout=log, stderr=log) as process:
-            while process.returncode is None:
-                with suppress(psutil.Error):
-                    peak = max(peak, sum(one.memory_info().rss for one in _family(process.pid)))
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.05)
-        seconds = time.perf_counter() - started
-        log.seek(0)
-        output = log.read()
+    started, ended = time.perf_counter(), Event()
+    with (
+        subprocess.Popen(command, stdout=PIPE, stderr=STDOUT, text=True) as process,
+        ThreadPoolExecutor() as pool,
+    ):
+        peak = pool.submit(_peak_memory, process.pid, ended)
+        try:
+            output = process.communicate()[0]
+            seconds = time.perf_counter() - started
+        finally:
+            ended.set()
     if process.returncode:
         raise click.ClickException(f"{' '.join(map(str, command))} failed:\n{output[-4000:]}")
-    return Cost(seconds, peak, output)
+    return Cost(seconds, peak.result())
+
+
+def _peak_memory(pid: int, ended: Event) -> int:
+    peak = 0
+    while not ended.wait(0.1):
+        with suppress(psutil.Error):
+            peak = max(peak, sum(process.memory_info().rss for process in _family(pid)))
+    return peak
 
 
 @contextmanager
@@ -51,7 +60,7 @@ def server(command: Command, variables: Mapping[str, str]) -> Iterator[int]:
     """Keep a one-threaded server running in a process group of its own. Gives its pid."""
     environment = {**os.environ, **ONE_THREAD, **variables}
     with subprocess.Popen(
-        command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True
+        command, env=environment, stdout=DEVNULL, start_new_session=True
     ) as process:
         try:
             yield process.pid

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+import httpx
 
 from benchmarks.processes import cpu_seconds
 
@@ -22,10 +23,12 @@ class Request(NamedTuple):
     path: str
     body: dict[str, Any] | None = None
 
+    @property
+    def method(self) -> str:
+        return "GET" if self.body is None else "POST"
+
     def line(self) -> str:
-        if self.body is None:
-            return f"GET\t{self.path}\t\n"
-        return f"POST\t{self.path}\t{json.dumps(self.body)}\n"
+        return f"{self.method}\t{self.path}\t{'' if self.body is None else json.dumps(self.body)}\n"
 
 
 class Target(NamedTuple):
@@ -52,12 +55,14 @@ def load(
     """Send requests picked at random: back to back, or at random moments at about `rate`."""
     if not shutil.which("wrk"):
         raise click.ClickException("this benchmark needs wrk on PATH")
+    url = f"http://127.0.0.1:{target.port}"
+    _try_once(url, requests[0])
     pause_ms = 1000 * connections / rate if rate else 0
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(request.line() for request in requests)
         file.flush()
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout=60", f"-s{SCRIPT}"]
-        command += [f"http://127.0.0.1:{target.port}", "--", file.name, str(pause_ms)]
+        command += [url, "--", file.name, str(pause_ms)]
         before = cpu_seconds(target.pids)
         output = subprocess.check_output(command, text=True)
         cpu = cpu_seconds(target.pids) - before
@@ -73,3 +78,11 @@ def busy_and_alone(
     """After a second's warm-up: the figures at 32 connections, and at one."""
     load(target, requests, 1)
     return load(target, requests, seconds), load(target, requests, seconds, connections=1)
+
+
+def _try_once(url: str, request: Request) -> None:
+    """Shows why a request is refused, and waits out whatever the last run left queued."""
+    with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+        reply = http.request(request.method, request.path, json=request.body)
+    if not reply.is_success:
+        raise click.ClickException(f"{request.path} answered {reply.status_code}: {reply.text}")
