@@ -71,6 +71,7 @@ def test_no_event_is_lost_or_doubled_and_an_erased_user_stays_out(live, shop_dat
     assert (service.history("u1"), service.history("newcomer")) == (expected, ["i7", "fresh"])
 
 
+@pytest.mark.parametrize("live", ["redis"], indirect=True)
 def test_export_gives_what_the_service_gives(live, tmp_path):
     service, options = live
     service.add("u1", "i200", "i201")
@@ -92,9 +93,8 @@ def test_export_gives_what_the_service_gives(live, tmp_path):
     counts = pl.read_csv(vectors).group_by("kind", "space").len().sort("kind", "space").rows()
     assert counts == [("item", "sequence", 239), ("item", "taste", 239), ("user", "taste", 299)]
 
-    if options[2:]:
-        assert "--redis" in refusal("export", *options[:2], "--out", lists)
-        assert "--redis" in refusal("train", tmp_path, *options[:2])
-        service.add("u1", "i4")
-        genet("archive", "--models", tmp_path / "stranger", *options[2:])
-        assert backlog(options) == 1
+    assert "--redis" in refusal("export", *options[:2], "--out", lists)
+    assert "--redis" in refusal("train", tmp_path, *options[:2])
+    service.add("u1", "i4")
+    genet("archive", "--models", tmp_path / "stranger", *options[2:])
+    assert backlog(options) == 1

@@ -53,6 +53,7 @@ def test_an_erased_user_leaves_every_file_with_the_session_that_became_theirs(tm
     archive.add(live(event(1, None, "x", session_id="s"), event(2, "ann", "y"), posted=profile))
     archive.add(live(event(3, "ann", "x", session_id="s", joined_from=1), event(4, "bob", "b")))
     assert archive.read().events["seq"].to_list() == [2, 3, 4]
+    storage.write("archive/.draft", storage.read("archive/posted.parquet"))
     archive.add(live(event(5, "ann", "z"), posted=[("erased", "ann", None, None), *profile]))
     assert archive.read().events["user_id"].to_list() == ["bob"]
     assert archive.read().posted["kind"].to_list() == ["erased"]

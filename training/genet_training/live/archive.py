@@ -35,6 +35,8 @@ class Archive:
         files = self._event_files()
         archived = self._whole(files)
         kept = archived.followed_by(new).usable()
+        if set(kept.erased()) != set(archived.erased()):
+            self._remove_drafts()
         if not kept.posted.equals(archived.posted):
             self._write(POSTED_FILE, kept.posted)
         added = kept.events.join(archived.events, on=EVENT_KEY, how="anti", maintain_order="left")
@@ -46,6 +48,12 @@ class Archive:
             if len(remaining) < len(events):
                 self._write(name, remaining)
         return len(added)
+
+    def _remove_drafts(self) -> None:
+        """A run that was killed can leave a hidden, half-written file, which no erasure reaches."""
+        for name in self._storage.names(FOLDER):
+            if name.startswith("."):
+                self._storage.remove(f"{FOLDER}/{name}")
 
     def _event_files(self) -> dict[str, pl.DataFrame]:
         names = [name for name in self._storage.names(FOLDER) if name.startswith("events-")]
