@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from genet_core.attributes import updated
 from genet_core.query import Event, Query
 from genet_service.problems import Problem
 from genet_service.schemas import HistoryEvent, ItemReply, ModelReply, UserReply
@@ -27,11 +28,11 @@ async def user(worker: Worker, user_id: str, limit: int) -> UserReply:
         raise Problem(404, "there is no such user, or they were erased")
     history = [(event, False) for event in people.history(user_id)]
     history += [(event, True) for event in live.events]
-    attributes = {**people.attributes(user_id), **(live.attributes or {})}
+    kinds = served.model.facts.user_kinds
     return UserReply(
         user_id=user_id,
         trained=people.knows(user_id),
-        attributes={name: value for name, value in attributes.items() if value is not None},
+        attributes=updated(people.attributes(user_id), live.attributes or {}, kinds),
         friends=list(people.friends(user_id) if live.friends is None else live.friends),
         events=len(history),
         history=[_history_event(*entry) for entry in history[-limit:]],

@@ -24,6 +24,14 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 log = logging.getLogger(__name__)
 
 
+class Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        """With its end of the pipe open here, a dying worker would be waited for as a hung one."""
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
+
+
 def serve(settings: Settings) -> None:
     """Call it before NumPy or prometheus-client is imported: both read variables set here."""
     settings.check_keys()
@@ -75,6 +83,6 @@ def _run_workers(config: uvicorn.Config) -> bool:
         with suppress(KeyboardInterrupt):
             server.run()
         return server.started
-    supervisor = Multiprocess(config, sockets=[config.bind_socket()])
+    supervisor = Supervisor(config, sockets=[config.bind_socket()])
     supervisor.run()
     return all(worker.exitcode != STARTUP_FAILURE for worker in supervisor.processes)

@@ -16,7 +16,10 @@ def test_killing_workers_or_the_whole_service_loses_and_doubles_nothing(models):
     with Service(models, "--workers", "2", *PATIENT) as service:
         with Writer(service, "a") as one, Writer(service, "b") as other, repeating(one, other):
             until(one.advanced())
-            for worker in service.workers():
+            for worker in (workers := service.workers()):
+                worker.suspend()
+            time.sleep(1)  # so that they die while the supervisor waits for their sign of life
+            for worker in workers:
                 worker.kill()
             until(one.advanced(), 60)
             until(lambda: service.log.read_text().count("serving version") == 4, 60)

@@ -147,6 +147,8 @@ def test_a_posted_profile_equals_one_in_the_request(service, fresh):
     service.post("/users", users=[{"user_id": name, "attributes": attributes, "friends": ["u5"]}])
     assert service.ids(user_id=name) == service.ids(attributes=attributes, friends=["u5"])
     assert service.ids(user_id=name) != service.ids()
+    service.post("/users", users=[{"user_id": name, "attributes": {"country": "NO"}}])
+    assert user(service, name)["attributes"] == {"country": ["NO"]}
 
 
 def test_erasure_reaches_the_model_and_the_circles(service, fresh):
