@@ -42,7 +42,7 @@ class Links(NamedTuple):
     weights: Floats
 
 
-def offsets(lengths: Sequence[int] | Ints) -> Ints:
+def offsets(lengths: Sequence[int] | Ints | Mask) -> Ints:
     """Where rows of these lengths start, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
     starts[1:] = lengths

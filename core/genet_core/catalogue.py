@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from genet_core.arrays import Floats, Ints, grown, unit_rows
 from genet_core.attributes import Attributes, Kind, coerce, updated
@@ -199,7 +200,7 @@ class Catalogue:
             record[Stat.REACH] = max(record[Stat.REACH], 1)
 
 
-def _pick(trained: Any, added: Any, rows: Ints) -> Any:
+def _pick(trained: NDArray[Any], added: NDArray[Any], rows: Ints) -> NDArray[Any]:
     picked = trained[np.minimum(rows, len(trained) - 1)]
     later = rows >= len(trained)
     picked[later] = added[rows[later] - len(trained)]

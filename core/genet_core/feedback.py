@@ -16,7 +16,7 @@ DISLIKED_SHARE = 0.2  # of the top rating: one star of five
 
 
 class Feedback(BaseModel, frozen=True):
-    """Weights by event type, scaled so that the data's usual event weighs 1, as do unknown types."""
+    """Weights by event type, scaled so that the usual event weighs 1, as do unknown types."""
 
     types: dict[str, float]
     top_rating: float

@@ -61,7 +61,7 @@ def within(columns: LiveColumns, near: Near) -> Mask:
         raise RequestError("near", "no item has lat and lon; add them, or leave this out")
     lats, lons = columns.numbers("lat"), columns.numbers("lon")
     degrees = np.degrees(near.km / EARTH_KM)
-    mask = (lats >= near.lat - degrees) & (lats <= near.lat + degrees)
+    mask: Mask = (lats >= near.lat - degrees) & (lats <= near.lat + degrees)
     lat, lon, centre = (
         np.radians(lats[mask]),
         np.radians(lons[mask] - near.lon),

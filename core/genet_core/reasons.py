@@ -71,7 +71,8 @@ class Reasons:
             "popular": lambda: "popular" if row[F.AUDIENCE] >= self._popular_from else None,
             "resembles": lambda: None,
         }
-        groups, reasons = list(_GROUPS), []
+        groups = list(_GROUPS)
+        reasons: list[str] = []
         for group in np.argsort(-gains):
             if gains[group] < LEAST_GAIN or len(reasons) == MOST_REASONS:
                 break

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -159,7 +160,7 @@ def test_reasons_are_true(engine):
     items = {row["item_id"]: row for row in dataset.items.to_dicts()}
     titled = {row["title"]: row for row in items.values()}
     had = dict(dataset.events.group_by("user_id").agg("item_id").rows())
-    pairs = {pair for history in had.values() for pair in zip(history, history[1:], strict=False)}
+    pairs = {pair for history in had.values() for pair in pairwise(history)}
     for user in (f"u{n}" for n in range(40)):
         friends = engine.people.friends(user)
         for query in (Query("next", user, explain=True), Query(friends=friends, explain=True)):

@@ -23,10 +23,10 @@ def trained(dataset, recipe="default", previous=None, **changes):
 
 
 def events(rows):
-    full = [
-        (*row, None, None, None, False)[:2] + (None, (*row, None)[2], None, False) for row in rows
-    ]
-    return pl.DataFrame(full, EVENTS, orient="row")
+    def event(user, item, kind=None):
+        return user, item, None, kind, None, False
+
+    return pl.DataFrame([event(*row) for row in rows], EVENTS, orient="row")
 
 
 def weights(model):

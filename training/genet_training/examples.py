@@ -1,6 +1,6 @@
 """The ranker's examples: candidates, found and described by the code that serves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from genet_core.model import Model, Quotas
 from genet_core.ranker import Head
 from genet_core.scoring import Describer
 from genet_core.search import exact_searches
-from genet_training.questions import Questions
+from genet_training.questions import Questions, is_checker
 
 BATCH = 128
 WIDTH = 80  # candidates kept of a list
@@ -38,7 +38,7 @@ class Examples(NamedTuple):
     features: Floats  # [lists, WIDTH, FEATURES]
     targets: Floats  # [lists, WIDTH]: each answer's weight
     stands_for: Floats  # [lists, WIDTH]: log of how many candidates each stands for; padding -inf
-    people: Ints
+    checked: Mask  # the lists that a head is checked on, and does not learn from
 
 
 def candidates(
@@ -91,7 +91,13 @@ def examples(
             people[count] = questions.people[question]
             if (count := count + 1) == size:
                 break
-    return Examples(features[:count], targets[:count], stands_for[:count], people[:count])
+    return Examples(
+        features[:count], targets[:count], stands_for[:count], is_checker(people[:count])
+    )
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _thinned(

@@ -109,9 +109,9 @@ def _scheme(
 ) -> Scheme:
     cuts = {}
     for name, kind in kinds.items():
-        if kind == "number" and name not in COORDINATE_LIMITS:
-            if values := [row[name] for row in rows if name in row]:
-                cuts[name] = [_cuts(np.array(values), bands) for bands in BANDS]
+        values = [row[name] for row in rows if name in row] if kind == "number" else []
+        if values and name not in COORDINATE_LIMITS:
+            cuts[name] = [_cuts(np.array(values), bands) for bands in BANDS]
     points = on_sphere(rows)
     points = points[points.any(axis=1)]
     counts = [recipe.regions] if recipe.regions else [len(points) // n for n in recipe.region_sizes]

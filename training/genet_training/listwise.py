@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from genet_core.arrays import Floats, Ints, Mask
+from genet_core.arrays import Floats
 from genet_core.features.names import FEATURES, F
 from genet_core.ranker import HIDDEN, Head, Ranker
 from genet_training.descent import Descent, Run
@@ -20,12 +20,6 @@ RATE, DECAY = 0.01, 0.05
 ANCHOR = 0.01  # pulls each list's sum of exp(score) to 1, so that scores compare between heads
 CHECK_EVERY, PATIENCE = 50, 5
 AVERAGING = 0.02
-
-
-def is_checker(people: Ints) -> Mask:
-    """The people whose lists a head is checked on, and does not learn from."""
-    chosen: Mask = people % 7 == 0
-    return chosen
 
 
 class _Correction(nn.Module):
@@ -52,7 +46,7 @@ def listwise(scores: Tensor, targets: Tensor, stands_for: Tensor) -> tuple[Tenso
 
 def fit(ranker: Ranker, head: Head, examples: Examples, hidden: list[F], run: Run) -> bool:
     """Learn a head in place, without the `hidden` features; False if there are too few lists."""
-    checked = is_checker(examples.people)
+    checked = examples.checked
     if len(checked) < FEWEST_LISTS or checked.all() or not checked.any():
         return False
     ranker.linear[head, hidden] = 0

@@ -17,8 +17,9 @@ from genet_training.tensors import SparseMatrix, array, rows_of, scaled, tensor
 
 NODES_AT_ONCE = 20_000
 LARGEST_BATCH = 131_072
+CONTENT_BATCH = 2048, 16_384  # fewest and most events
 CONTENT_RATE = 0.03
-CONTENT_DECAY = 0.3
+CONTENT_DECAY = 1.0
 
 
 class LongTerm(NamedTuple):
@@ -85,21 +86,21 @@ def fit_content(log: Log, incidence: Any, edges: Floats, items: Floats, run: Run
     That mean learns to be chosen by the person's other items, as if the item had no id.
     """
     settings, pairs = run.recipe.long_term, _pairs(log.liked, run)
-    if not settings.content_epochs or not incidence.nnz or not len(pairs):
+    if not settings.content_steps or not incidence.nnz or not len(pairs):
         return edges
     table = tensor(0.1 * unit_rows(edges)).requires_grad_()
     means, vectors = SparseMatrix(scaled(incidence, rows=1)), tensor(items)
     sums, known = tensor(pairs.matrix @ items), np.unique(pairs.items)
     descent = Descent([table], CONTENT_RATE, CONTENT_DECAY)
-    for _ in run.steps(settings.content_epochs, "content vectors"):
-        for batch in _batches(len(pairs), run):
-            content, chosen = means @ table, tensor(pairs.items[batch])
-            rest = normalize(sums[tensor(pairs.people[batch])] - vectors[chosen], eps=1e-3)
-            negatives = tensor(known[sampling.some(len(known), settings.negatives, run.random)])
-            positives, others = rows_of(content, chosen), rows_of(content, negatives)
-            descent.step(
-                losses.softmax(settings.scale * rest, positives, others, _fairness(pairs, batch))
-            )
+    size = int(np.clip(len(pairs) // 50, *CONTENT_BATCH))
+    for step in run.steps(settings.content_steps, "content vectors"):
+        batch = sampling.some(len(pairs), size, run.random)
+        content, chosen = means @ table, tensor(pairs.items[batch])
+        rest = normalize(sums[tensor(pairs.people[batch])] - vectors[chosen], eps=1e-3)
+        negatives = tensor(known[sampling.some(len(known), settings.negatives, run.random)])
+        positives, others = rows_of(content, chosen), rows_of(content, negatives)
+        loss = losses.softmax(settings.scale * rest, positives, others, _fairness(pairs, batch))
+        descent.step(loss, 1 - step / settings.content_steps)
     return array(table)
 
 

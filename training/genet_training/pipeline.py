@@ -49,7 +49,7 @@ def train(
     if recipe.ranking.enabled and popularity.behind(errors=0):
         draft = replace(draft, ranker=priors.leaning_on_popularity(priors.ranker(recipe)))
         popularity = validation.against_popularity(draft)
-    judged = verdict(popularity, previous and validation.against(draft, previous))
+    judged = verdict(popularity, validation.against(draft, previous) if previous else None)
 
     model = assembler.model(log, tuner.refit(learner))
     facts = model.facts.model_copy(update={"validation": _figures(popularity)})

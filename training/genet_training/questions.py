@@ -41,6 +41,12 @@ class Questions(NamedTuple):
         )
 
 
+def is_checker(people: Ints) -> Mask:
+    """The people whose held-out events the ranker is checked on, and does not learn from."""
+    chosen: Mask = people % 7 == 0
+    return chosen
+
+
 def tails(log: Log) -> Mask:
     """The newest few events of everyone who has two or more."""
     held = np.clip(np.round(log.lengths * TAIL_SHARE), 1, LONGEST_TAIL) * (log.lengths > 1)
@@ -79,11 +85,12 @@ def new_items(
 
     `in_turn` asks for one item, after the events that preceded it; otherwise for all of them.
     """
-    events = np.flatnonzero(new[log.items] & (log.weights > 0))
+    events: Ints = np.flatnonzero(new[log.items] & (log.weights > 0))
     known = log.where(~new[log.items])
     if in_turn:
         events = _draw(log, events, most, random)
-        people, ends = log.people[events], np.cumsum(~new[log.items])[events]
+        people = log.people[events]
+        ends: Ints = np.cumsum(~new[log.items], dtype=np.int64)[events]
         answers = Ragged(np.arange(len(events) + 1), log.items[events])
     else:
         people = np.unique(log.people[events])

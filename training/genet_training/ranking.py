@@ -11,15 +11,15 @@ from genet_core.ranker import Head, Ranker, scored
 from genet_training import listwise, long_term, priors, questions, sampling
 from genet_training.assembly import Assembler, Parts
 from genet_training.descent import Run
-from genet_training.examples import Examples, candidates, examples
+from genet_training.examples import Examples, candidates, examples, joined
 from genet_training.log import Log
 
-NEW_ITEM_SHARE = 0.1
+HIDDEN_ITEMS, MOST_ITEM_FOLDS = 5000, 5
 NEWCOMERS, MOST_FOLDS = 3000, 8
 CALIBRATING = 1500
 _NEW_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
 # The vectors behind these have seen the events that are hidden from the heads of new items.
-_LEAKS_TO_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.TRAINED, F.AGE]
+_LEAKS_TO_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.TRAINED, F.AGE, *span(F.FRIENDS, F.PEERS)]
 
 
 @dataclass(frozen=True)
@@ -64,26 +64,37 @@ class Teacher:
             found.append(
                 examples(without, questions.newcomers(self.log, fold), Head.PROFILE, random)
             )
-        joined = Examples(*map(np.concatenate, zip(*found, strict=True)))
-        self._fit(model.ranker, Head.PROFILE, joined, [F.SEQUENCE, F.TASTE, F.KIN])
+        self._fit(model.ranker, Head.PROFILE, joined(found), [F.SEQUENCE, F.TASTE, F.KIN])
 
     def teach_new_items(self, model: Model) -> None:
-        """Hide a tenth of the items, and ask who had them. Failing that, treat them as old."""
-        run, graph, ranker = self.run, self.assembler.graph, model.ranker
-        new = run.random.random(self.log.shape[1]) < NEW_ITEM_SHARE
-        taught = set()
-        if graph.item_edge_count or graph.item_points.any():
+        """Hide a tenth of the items at a time, and ask who had them.
+
+        The heads are checked on the last tenth: checked on other people, they would be rewarded
+        for memorising which hidden items were hits. A head that cannot be taught treats new
+        items as old.
+        """
+        graph, ranker, random = self.assembler.graph, model.ranker, self.run.random
+        found: dict[Head, list[Examples]] = {head: [] for head in _NEW_HEADS}
+        tenth = random.permutation(self.log.shape[1]) % 10
+        described = graph.item_edge_count or graph.item_points.any()
+        folds = (
+            int(np.clip(10 * HIDDEN_ITEMS // len(tenth), 2, MOST_ITEM_FOLDS)) if described else 0
+        )
+        for fold in range(folds):
+            new = tenth == fold
             without = self._without(new)
             for head, new_head in _NEW_HEADS.items():
-                most = run.recipe.ranking.lists // 4
-                asked = questions.new_items(self.log, new, head == Head.NEXT, most, run.random)
-                found = examples(without, asked, new_head, run.random, new)
-                if self._fit(ranker, new_head, found, _LEAKS_TO_NEW + span(F.FRIENDS, F.PEERS)):
-                    ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
-                    taught.add(head)
-        for head in _NEW_HEADS.keys() - taught:
-            for weights in ranker:
-                weights[_NEW_HEADS[head]] = weights[head]
+                most = self.run.recipe.ranking.lists // 4 // folds
+                asked = questions.new_items(self.log, new, head == Head.NEXT, most, random)
+                lists = examples(without, asked, new_head, random, new)
+                lists.checked[:] = fold == folds - 1
+                found[head].append(lists)
+        for head, new_head in _NEW_HEADS.items():
+            if folds and self._fit(ranker, new_head, joined(found[head]), _LEAKS_TO_NEW):
+                ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
+            else:
+                for weights in ranker:
+                    weights[new_head] = weights[head]
 
     def _fit(self, ranker: Ranker, head: Head, found: Examples, hidden: list[F]) -> bool:
         return listwise.fit(

@@ -50,7 +50,7 @@ class LongTerm(FineTuning, frozen=True):
     most_batches: PositiveInt | None = 12
     scale: PositiveFloat = 8.0
     layers: NonNegativeInt = 2
-    content_epochs: NonNegativeInt = 4  # of the hyperedge vectors that stand in for new items
+    content_steps: NonNegativeInt = 200  # of the hyperedge vectors that stand in for new items
 
 
 class Sequence(FineTuning, frozen=True):
@@ -59,8 +59,10 @@ class Sequence(FineTuning, frozen=True):
     batch: PositiveInt = 2048
     most_batches: PositiveInt | None = 600
     window: PositiveInt = 50  # s of Eq. 12
-    dropout: float = Field(0.3, ge=0, lt=1)
-    id_decay: float = Field(0.25, ge=0, lt=1)  # an epoch: leans rare items on their hyperedges
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    id_decay: float = Field(
+        default=0.25, ge=0, lt=1
+    )  # an epoch: leans rare items on their hyperedges
     patience: PositiveInt | None = 2  # None: run every epoch, and start afresh on all events
     refit_epochs: NonNegativeInt = 3
     most_events: PositiveInt | None = 40_000_000  # over all epochs
@@ -71,13 +73,15 @@ class Ranking(_Settings, frozen=True):
     lists: PositiveInt = 40_000  # examples a head, at most
     steps: PositiveInt = 1200
     without: tuple[str, ...] = ()  # features to withhold, for ablations
-    new_share: float = Field(0.05, gt=0, lt=1)  # of top tens, when a tenth of the items are new
+    new_share: float = Field(
+        default=0.05, gt=0, lt=1
+    )  # of top tens, when a tenth of the items are new
 
 
 class Recipe(_Settings, frozen=True):
     name: str = "default"
     seed: NonNegativeInt = 0
-    dim: int = Field(64, ge=8, le=512)
+    dim: int = Field(default=64, ge=8, le=512)
     objective: Literal["softmax", "bpr"] = "softmax"
     side_information: bool = True
     region_sizes: tuple[PositiveInt, ...] = (500, 100, 20)  # places a region, at each grain
@@ -106,7 +110,7 @@ RECIPES = {
         objective="bpr",
         regions=100,
         pretraining=Pretraining(epochs=500, most_steps=None, learning_rate=0.0005),
-        long_term=LongTerm(**_PAPER, content_epochs=0),
+        long_term=LongTerm(**_PAPER, content_steps=0),
         sequence=Sequence(**_PAPER, dropout=0, id_decay=0, patience=None, most_events=None),
         ranking=Ranking(enabled=False),
     ),

@@ -14,6 +14,8 @@ def centres(points: Floats, count: int, random: np.random.Generator) -> Floats:
     found: Floats = distinct[random.choice(len(distinct), min(count, len(distinct)), replace=False)]
     for _ in range(ROUNDS):
         nearest = KDTree(found).query(points)[1]
-        sums = np.stack([np.bincount(nearest, axis) for axis in points.T], axis=1)
+        sums: Floats = np.stack(
+            [np.bincount(nearest, axis) for axis in points.T], axis=1, dtype=float
+        )
         found = unit_rows(sums[np.bincount(nearest) > 0])
     return found

@@ -73,11 +73,12 @@ class Network(nn.Module):
         return values * torch.rand_like(values).ge_(self.dropout).div_(1 - self.dropout)
 
     def export(self) -> "Sequential":
+        weights = {name: array(values) for name, values in self.gru.named_parameters()}
         gru = Gru(
-            input_weights=array(self.gru.weight_ih_l0.T * self.gain),
-            input_bias=array(self.gru.bias_ih_l0),
-            state_weights=array(self.gru.weight_hh_l0.T),
-            state_bias=array(self.gru.bias_hh_l0),
+            input_weights=weights["weight_ih_l0"].T.copy() * self.gain,
+            input_bias=weights["bias_ih_l0"],
+            state_weights=weights["weight_hh_l0"].T.copy(),
+            state_bias=weights["bias_hh_l0"],
             residual=array(self.residual * self.gain),
             blend=np.full(len(self.residual), not self.cosine, np.float32),
         )

@@ -13,7 +13,7 @@ from genet_core.model import Model
 from genet_core.query import Event, Listing, Query
 from genet_training import sampling
 from genet_training.corpus import Corpus
-from genet_training.listwise import is_checker
+from genet_training.questions import is_checker
 
 MOST_QUESTIONS = 2000
 FEWEST_QUESTIONS = 30  # fewer cannot show a model to be worse

@@ -19,35 +19,45 @@ def describe_places(
     shelf: Shelf, counts: Counts, history: History, friends: Ints, items: Ints, rows: Floats
 ) -> None:
     places = _places(shelf, _haunts(counts, history, friends))
-    if not places.shape[1]:
+    if not len(places):
         return
-    xs, ys, zs, weights = places[0], places[1], places[2], places[3]
-    radius, one = np.float32(EARTH_KM), np.float32(1)
+    work = np.zeros((7, len(items)), np.float32)
+    xs, ys, zs, nearest = work[0], work[1], work[2], work[3]
+    block, district, city = work[4], work[5], work[6]
     for slot, item in enumerate(items):
-        record = record_of(shelf, item)
-        x, y, z = record[Stat.X] * radius, record[Stat.Y] * radius, record[Stat.Z] * radius
-        if x == 0 and y == 0 and z == 0:
-            continue
-        block = district = city = np.float32(0)
-        nearest = np.float32(1e12)
-        for i in range(len(xs)):
-            square = (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
-            nearest = min(nearest, square)
-            block += weights[i] / (one + square * np.float32(1 / 0.2**2))
-            district += weights[i] / (one + square * np.float32(1 / 2**2))
-            city += weights[i] / (one + square * np.float32(1 / 30**2))
-        last = (xs[0] - x) ** 2 + (ys[0] - y) ** 2 + (zs[0] - z) ** 2
-        rows[slot, F.CLOSE_TO_LAST] = _closeness(last)
-        rows[slot, F.CLOSE_TO_ANY] = _closeness(nearest)
-        rows[slot, F.BLOCK] = np.sqrt(block)
-        rows[slot, F.DISTRICT] = np.sqrt(district)
-        rows[slot, F.CITY] = np.sqrt(city)
+        xs[slot], ys[slot], zs[slot] = _position(shelf, item)
+        nearest[slot] = np.exp(_FURTHEST)
+    one = np.float32(1)
+    for place in range(len(places)):
+        x, y, z, weight = places[place]
+        for slot in range(len(items)):  # innermost, so that it runs eight candidates at a time
+            square = (xs[slot] - x) ** 2 + (ys[slot] - y) ** 2 + (zs[slot] - z) ** 2
+            nearest[slot] = min(nearest[slot], square)
+            block[slot] += weight / (one + square * np.float32(1 / 0.2**2))
+            district[slot] += weight / (one + square * np.float32(1 / 2**2))
+            city[slot] += weight / (one + square * np.float32(1 / 30**2))
+    x, y, z, _ = places[0]
+    for slot in range(len(items)):
+        if xs[slot] != 0 or ys[slot] != 0 or zs[slot] != 0:
+            last = (xs[slot] - x) ** 2 + (ys[slot] - y) ** 2 + (zs[slot] - z) ** 2
+            rows[slot, F.CLOSE_TO_LAST] = _closeness(last)
+            rows[slot, F.CLOSE_TO_ANY] = _closeness(nearest[slot])
+            rows[slot, F.BLOCK] = np.sqrt(block[slot])
+            rows[slot, F.DISTRICT] = np.sqrt(district[slot])
+            rows[slot, F.CITY] = np.sqrt(city[slot])
 
 
 @kernel
-def _closeness(square_km: float) -> np.float32:
+def _position(shelf: Shelf, item: int) -> tuple[np.float32, np.float32, np.float32]:
+    """In km from the centre of the globe; zero for an item without coordinates."""
+    record, radius = record_of(shelf, item), np.float32(EARTH_KM)
+    return record[Stat.X] * radius, record[Stat.Y] * radius, record[Stat.Z] * radius
+
+
+@kernel
+def _closeness(square_km: np.float32) -> np.float32:
     """From 0 at the far side of the globe to about 2.6 on the spot, by the log of the distance."""
-    return np.float32(_FURTHEST - np.log(np.float32(square_km + 0.001))) / np.float32(10)
+    return np.float32(_FURTHEST - np.log(square_km + np.float32(0.001))) / np.float32(10)
 
 
 @kernel
@@ -70,16 +80,14 @@ def _haunts(counts: Counts, history: History, friends: Ints) -> Ints:
 
 @kernel
 def _places(shelf: Shelf, haunts: Ints) -> Floats:
-    """[4, places]: the coordinates in km of those that have any, and weights that sum to 1."""
-    places, found = np.empty((4, len(haunts)), np.float32), 0
+    """[places, 4]: the positions of those that have one, and weights that sum to 1."""
+    places, found = np.empty((len(haunts), 4), np.float32), 0
     weight, total = 1.0, 0.0
     for item in haunts:
-        record = record_of(shelf, item)
-        if record[Stat.X] != 0 or record[Stat.Y] != 0 or record[Stat.Z] != 0:
-            for axis in range(3):
-                places[axis, found] = record[Stat.X.value + axis] * np.float32(EARTH_KM)
-            places[3, found] = weight
+        x, y, z = _position(shelf, item)
+        if x != 0 or y != 0 or z != 0:
+            places[found, 0], places[found, 1], places[found, 2], places[found, 3] = x, y, z, weight
             found, total, weight = found + 1, total + weight, weight * _FADING
-    for i in range(found):
-        places[3, i] /= total
-    return places[:, :found].copy()
+    for place in range(found):
+        places[place, 3] /= total
+    return places[:found]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Ragged, dot, kernel
+from genet_core.arrays import Floats, Ints, Ragged, kernel
 from genet_core.features.habits import describe_habits, describe_person
 from genet_core.features.links import describe_links, describe_peers
 from genet_core.features.names import FEATURES, F
@@ -78,12 +78,18 @@ def _describe_items(
     previous = record_of(shelf, last)[:dim] if last >= 0 else np.zeros(dim, np.float32)
     for slot, item in enumerate(items):
         record = record_of(shelf, item)
-        tasted = record[dim:]
-        rows[slot, F.SEQUENCE] = dot(sequence, record)
-        rows[slot, F.LIKE_LAST] = dot(previous, record)
-        rows[slot, F.TASTE] = dot(taste, tasted)
-        rows[slot, F.TASTE_MEAN] = dot(mean, tasted) * record[Stat.REACH]
-        rows[slot, F.TASTE_RECENT] = dot(recent, tasted) * record[Stat.REACH]
+        by_sequence = by_last = by_taste = by_mean = by_recent = np.float32(0)
+        for i in range(dim):
+            ordered, tasted = record[i], record[np.uint64(dim + i)]
+            by_sequence += sequence[i] * ordered
+            by_last += previous[i] * ordered
+            by_taste += taste[i] * tasted
+            by_mean += mean[i] * tasted
+            by_recent += recent[i] * tasted
+        rows[slot, F.SEQUENCE], rows[slot, F.LIKE_LAST] = by_sequence, by_last
+        rows[slot, F.TASTE] = by_taste
+        rows[slot, F.TASTE_MEAN] = by_mean * record[Stat.REACH]
+        rows[slot, F.TASTE_RECENT] = by_recent * record[Stat.REACH]
         rows[slot, F.EVENTS] = record[Stat.EVENTS]
         rows[slot, F.AUDIENCE] = record[Stat.AUDIENCE]
         rows[slot, F.TREND] = record[Stat.TREND]
