@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from genet_core.arrays import Floats, Ints, grown, unit_rows
+from genet_core.arrays import Floats, Ints, Ragged, grown, offsets, unit_rows
 from genet_core.attributes import Attributes, Kind, coerce, updated
 from genet_core.columns import LiveColumns
 from genet_core.errors import RequestError
@@ -88,7 +88,7 @@ class Catalogue:
         self, item_id: str, attributes: Mapping[str, Any] | None = None, hidden: bool | None = None
     ) -> None:
         """Create an item, or change the fields given."""
-        row = int(self.rows([item_id])[0])
+        row = self._row(item_id)
         if row < 0:
             row = self._add(item_id)
         if attributes:
@@ -104,7 +104,7 @@ class Catalogue:
         """Note an event of a new item, with what that person had just before."""
         if len(self._companions[item_id]) < OBSERVED:
             self._companions[item_id].append(tuple(companions))
-            if (row := int(self.rows([item_id])[0])) >= 0:
+            if (row := self._row(item_id)) >= 0:
                 self._renew(item_id, row)
 
     def new_among(self, item_ids: Iterable[str]) -> set[str]:
@@ -118,7 +118,7 @@ class Catalogue:
         return bool(self.new_among([item_id]))
 
     def describe(self, item_id: str) -> dict[str, Any] | None:
-        row = int(self.rows([item_id])[0])
+        row = self._row(item_id)
         if row < 0:
             return None
         record = self.records(np.array([row]))[0]
@@ -142,6 +142,9 @@ class Catalogue:
         except orjson.JSONEncodeError as error:
             raise RequestError("filter", str(error)) from error
 
+    def _row(self, item_id: str) -> int:
+        return self._added.get(item_id) or self._model.item_ids.row(item_id)
+
     def _select(self, conditions: bytes | None, near: Near | None) -> Eligible:
         mask = self._visible[: len(self)].copy()
         for passed in passing(self._columns, orjson.loads(conditions) if conditions else {}):
@@ -155,10 +158,6 @@ class Catalogue:
         row = self._added[item_id] = len(self)
         self._added_ids.append(item_id)
         self._visible = grown(self._visible, len(self), True)
-        self._shelf = self._shelf._replace(
-            added_records=grown(self._shelf.added_records, len(self._added_ids), 0),
-            added_edges=grown(self._shelf.added_edges, len(self._added_ids), -1),
-        )
         self._columns.change(row, {}, {})
         self._stale.add(row)
         return row
@@ -181,11 +180,16 @@ class Catalogue:
         model, attributes = self._model, [self.attributes(row) for row in rows]
         width, places = model.item_edges.shape[1], np.array(rows) - self._trained
         named = self._joiner.names(attributes)
-        joined = np.array([rarest(model.edge_names.rows(names), width) for names in named])
+        numbers = model.edge_names.rows([name for names in named for name in names])
+        joined = rarest(Ragged(offsets([len(names) for names in named]), numbers), width)
         records = new_records(model.edges, joined, on_sphere(attributes), model.facts.cosine)
         for place, record in zip(places, records, strict=True):
             if events := self._companions.get(self._added_ids[place]):
                 self._apply(events, record)
+        self._shelf = self._shelf._replace(
+            added_records=grown(self._shelf.added_records, len(self._added_ids), 0),
+            added_edges=grown(self._shelf.added_edges, len(self._added_ids), -1),
+        )
         self._shelf.added_records[places], self._shelf.added_edges[places] = records, joined
 
     def _apply(self, events: list[Sequence[str]], record: Floats) -> None:

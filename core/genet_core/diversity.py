@@ -4,21 +4,21 @@ import numpy as np
 
 from genet_core.arrays import Floats, Ints, best, unit_rows
 
-POOL = 5  # times k, and at least 50: the best candidates that a varied list is drawn from
+SPARE = 40, 400  # fewest and most candidates beyond the best k that a varied list draws on
 
 
 def pool_for(scores: Floats, k: int) -> Ints:
-    return best(scores, max(POOL * k, 50))
+    return best(scores, k + int(np.clip(4 * k, *SPARE)))
 
 
 def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tuple[Ints, Floats]:
     """Pick k places of a pool in turn; each loses score for its likeness to an earlier pick.
 
-    At diversity 1, a twin of an earlier pick falls twice the pool's range of scores. Returns the
-    places and their lowered scores, which never rise.
+    At diversity 0.5, a twin of an earlier pick falls by about the pool's range of scores; at 1,
+    little but likeness counts. Returns the places and their lowered scores, which never rise.
     """
     vectors, left = unit_rows(vectors), scores.astype(np.float64)
-    penalty = 2 * diversity * max(float(np.ptp(scores)), 1e-6)
+    penalty = diversity / (1.05 - diversity) * max(float(np.ptp(scores)), 1e-6)
     likeness = np.zeros(len(scores))
     places, lowered = np.empty(min(k, len(scores)), np.int64), np.empty(min(k, len(scores)))
     for rank in range(len(places)):

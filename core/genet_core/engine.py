@@ -80,8 +80,13 @@ class Engine:
 
     def warm_up(self) -> None:
         """Load or compile every kernel, so that no request waits for that."""
-        events = [Event(self.model.item_ids.ids([0])[0])]
-        self.ask(Query(events=events, explain=True, diversity=0.5))
+        events = [Event(id_) for id_ in self.model.item_ids.ids(self.model.counts.popular[:3])]
+        self.answer(
+            [
+                Query(events=events, explain=True, diversity=0.5),
+                Query("similar", events=events, explain=True),
+            ]
+        )
 
     def _list(self, queries: Sequence[Query], eligible: Eligible) -> list[Listing]:
         shelf, askers = self.catalogue.shelf, self.people.askers(queries)
@@ -157,11 +162,11 @@ class Engine:
         if query.with_attributes:
             listing.attributes = [dict(self.catalogue.attributes(row)) for row in items.tolist()]
         if query.explain:
-            own, whole = slice(person, person + 1), offsets([len(places)])
+            head, profile = ranked.heads[person : person + 1], ranked.profile[person : person + 1]
 
             def score(rows: Floats) -> Floats:
-                head, profile = ranked.heads[own], ranked.profile[own]
-                return scored(self.model.ranker, rows, new[places], whole, head, profile)
+                flags, whole = np.resize(new[places], len(rows)), offsets([len(rows)])
+                return scored(self.model.ranker, rows, flags, whole, head, profile)
 
             history = history_of(ranked.askers.histories, person)
             reasons = Reasons(self.model, self.catalogue, history)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
-from genet_core.arrays import Floats, Ints
+from genet_core.arrays import Floats, Ints, Ragged
 from genet_core.attributes import COORDINATE_LIMITS, Attributes
 
 Family = Literal["category", "word", "band", "region", "circle", "sentiment"]
@@ -86,9 +86,11 @@ class Joiner:
                     yield edge_name(side, "band", attribute, (grain, bisect_right(cuts, value)))
 
 
-def rarest(edges: Ints, width: int) -> Ints:
-    """Up to `width` of the known hyperedges, padded with -1. Rarer ones have lower numbers."""
-    kept = np.sort(edges[edges >= 0])[:width]
-    padded = np.full(width, -1, np.int32)
-    padded[: len(kept)] = kept
+def rarest(edges: Ragged, width: int) -> Ints:
+    """[rows, width]: each row's known hyperedges, padded with -1. Rarer ones have lower numbers."""
+    known = edges.values >= 0
+    owners, values = edges.owners()[known], edges.values[known]
+    ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    padded, kept = np.full((len(edges.starts) - 1, width), -1, np.int32), ranks < width
+    padded[owners[kept], ranks[kept]] = values[np.lexsort((values, owners))][kept]
     return padded

@@ -20,7 +20,7 @@ class Stat(IntEnum):
     RETURNS = -6  # share of its events that were repeats
     APPROVAL = -5  # mean event weight, less the usual one
     BORN = -4  # days from the start of the data to its first event
-    KIN = -3  # mean audience of the items in its hyperedges
+    KIN = -3  # how far the audiences of the items in its hyperedges lie above the mean
     REACH = -2  # length that the taste vector had before it was made a unit vector
     NEW = -1  # 1 if the model learnt no event of it
 
@@ -50,7 +50,7 @@ class Edges(NamedTuple):
     sequence: Floats
     rarity: Floats  # inverse document frequency
     share: Floats  # of all events
-    audience: Floats  # mean over its items
+    audience: Floats  # mean over its items, less the mean over all
 
 
 @kernel

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Links
+from genet_core.arrays import Floats, Ints, Links, kernel
 from genet_core.catalogue import Catalogue
 from genet_core.features.links import FOLLOWED
-from genet_core.features.names import F, span
+from genet_core.features.names import FEATURES, F, span
 from genet_core.histories import History
 from genet_core.hyperedges import EARTH_KM, family_of
 from genet_core.intents import REMEMBERED
@@ -31,6 +31,9 @@ _GROUPS = {
     "popular": span(F.EVENTS, F.TREND),
     "resembles": span(F.SEQUENCE, F.TASTE_RECENT),
 }
+_KEPT = np.array(
+    [[feature not in group for feature in F] for group in ([], *_GROUPS.values())], np.float32
+)
 
 
 class Reasons:
@@ -40,21 +43,19 @@ class Reasons:
         self._model = model
         self._catalogue = catalogue
         liked = history.items[-REMEMBERED:][history.weights[-REMEMBERED:] > 0]
-        self._liked = liked[::-1]
+        self._liked = liked[::-1].copy()
         self._names: dict[int, str] = {}
 
     def of(
         self, items: Ints, features: Floats, score: Callable[[Floats], Floats]
     ) -> list[list[str]]:
-        gains, whole = np.empty((len(items), len(_GROUPS))), score(features)
-        for group, columns in enumerate(_GROUPS.values()):
-            without = features.copy()
-            without[:, columns] = 0
-            gains[:, group] = whole - score(without)
+        """`score` takes feature rows for the items, once or several times over."""
+        scores = score((_KEPT[:, None] * features).reshape(-1, FEATURES)).reshape(len(_KEPT), -1)
+        gains = (scores[0] - scores[1:]).T
         records, edges = self._catalogue.records(items), self._catalogue.edges(items)
         return [
             self._explain(*item)
-            for item in zip(items, features, records, edges, gains, strict=True)
+            for item in zip(items.tolist(), features, records, edges, gains, strict=True)
         ]
 
     def _explain(
@@ -63,7 +64,7 @@ class Reasons:
         wordings: dict[str, Callable[[], str | None]] = {
             "had": lambda: "you had this before",
             "follows": lambda: self._follows(item),
-            "together": lambda: self._linked(self._together, item, "often goes with"),
+            "together": lambda: self._together(item),
             "shares": lambda: self._shares(item, edges),
             "nearby": lambda: self._nearby(item, record),
             "friends": lambda: _friends(row, record),
@@ -93,25 +94,8 @@ class Reasons:
         return self._catalogue.records(self._liked)
 
     @cached_property
-    def _holders(self) -> dict[int, list[int]]:
-        """The liked items in each hyperedge, newest first."""
-        holders: dict[int, list[int]] = {}
-        for item, edges in zip(self._liked, self._catalogue.edges(self._liked), strict=True):
-            for edge in edges[edges >= 0].tolist():
-                holders.setdefault(edge, []).append(item)
-        return holders
-
-    @cached_property
-    def _adjacent(self) -> dict[int, int]:
-        return _strongest(self._model.counts.adjacent, self._liked[:FOLLOWED], 0.7)
-
-    @cached_property
-    def _close(self) -> dict[int, int]:
-        return _strongest(self._model.counts.follows, self._liked[:FOLLOWED], 0.7)
-
-    @cached_property
-    def _together(self) -> dict[int, int]:
-        return _strongest(self._model.counts.together, self._liked, 0.98)
+    def _edges(self) -> Ints:
+        return self._catalogue.edges(self._liked)
 
     def _name(self, item: int) -> str:
         if item not in self._names:
@@ -119,22 +103,25 @@ class Reasons:
             self._names[item] = str(title or self._catalogue.ids(np.array([item]))[0])
         return self._names[item]
 
-    def _linked(self, sources: dict[int, int], item: int, phrase: str) -> str | None:
-        return f"{phrase} {self._name(sources[item])}" if item in sources else None
+    def _linked(self, links: Links, depth: int, item: int, phrase: str) -> str | None:
+        source = _strongest(links, self._liked[:depth], 0.9, item)
+        return f"{phrase} {self._name(source)}" if source >= 0 else None
 
     def _follows(self, item: int) -> str | None:
-        return self._linked(self._adjacent, item, "often follows") or self._linked(
-            self._close, item, "often goes with"
-        )
+        counts = self._model.counts
+        adjacent = self._linked(counts.adjacent, FOLLOWED, item, "often follows")
+        return adjacent or self._linked(counts.follows, FOLLOWED, item, "often goes with")
+
+    def _together(self, item: int) -> str | None:
+        return self._linked(self._model.counts.together, REMEMBERED, item, "often goes with")
 
     def _shares(self, item: int, edges: Ints) -> str | None:
-        for edge in edges.tolist():
-            for other in self._holders.get(edge, ()):
-                if other != item:
-                    family, attribute = family_of(self._model.edge_names.ids([edge])[0])
-                    phrases = {"category": f"same {attribute} as", "region": "same area as"}
-                    return f"{phrases.get(family, f'similar {attribute} to')} {self._name(other)}"
-        return None
+        edge, other = _sharing(edges, self._edges, self._liked, item)
+        if edge < 0:
+            return None
+        family, attribute = family_of(self._model.edge_names.ids([edge])[0])
+        phrases = {"category": f"same {attribute} as", "region": "same area as"}
+        return f"{phrases.get(family, f'similar {attribute} to')} {self._name(other)}"
 
     def _nearby(self, item: int, record: Floats) -> str | None:
         place = slice(Stat.X, Stat.Z + 1)
@@ -158,15 +145,25 @@ def _friends(row: Floats, record: Floats) -> str | None:
     return f"{count} friends {verb}" if count >= FEWEST_FRIENDS else None
 
 
-def _strongest(links: Links, sources: Ints, decay: float) -> dict[int, int]:
-    """For each item that the sources link to, the source that does so most."""
-    reached = [
-        (weight * decay**age, target, source)
-        for age, source in enumerate(sources.tolist())
-        if source < len(links.starts) - 1
-        for span_ in [slice(links.starts[source], links.starts[source + 1])]
-        for target, weight in zip(
-            links.items[span_].tolist(), links.weights[span_].tolist(), strict=True
-        )
-    ]
-    return {target: source for _, target, source in sorted(reached)}
+@kernel
+def _strongest(links: Links, sources: Ints, decay: float, item: int) -> int:
+    """The source, other than the item, that links to it most once faded by age; or -1."""
+    strongest, strength, fading = -1, 0.0, 1.0
+    for source in sources:
+        if source != item and source < len(links.starts) - 1:
+            for link in range(links.starts[source], links.starts[source + 1]):
+                if links.items[link] == item and links.weights[link] * fading > strength:
+                    strongest, strength = source, links.weights[link] * fading
+        fading *= decay
+    return strongest
+
+
+@kernel
+def _sharing(edges: Ints, liked_edges: Ints, liked: Ints, item: int) -> tuple[int, int]:
+    """The rarest of the item's hyperedges that another liked item is in, and the newest such."""
+    for edge in edges:
+        for place in range(len(liked) if edge >= 0 else 0):
+            for other in liked_edges[place]:
+                if other == edge and liked[place] != item:
+                    return edge, liked[place]
+    return -1, -1

@@ -114,15 +114,13 @@ class Assembler:
             active = self.graph.incidence(people)[:people, split:][log.lengths > 0]
             of_users = scaled(active.T, rows=1) @ parts.long_term.people[log.lengths > 0]
         audience, events = stats[:, Stat.AUDIENCE], np.expm1(stats[:, Stat.EVENTS])
-        usual = audience.sum() / max(np.count_nonzero(audience), 1)
+        above = (audience - audience.sum() / max(np.count_nonzero(audience), 1)) * (audience > 0)
         return Edges(
             taste=np.concatenate([parts.content, of_users]),
             sequence=parts.sequential.edges,
             rarity=np.log1p(len(stats) / members.sum(axis=1).clip(1)).astype(np.float32),
             share=((members @ events + 5) / (events.sum() + 5)).astype(np.float32),
-            audience=((members @ audience + usual) / (members @ (audience > 0) + 1)).astype(
-                np.float32
-            ),
+            audience=(members @ above / (members @ (audience > 0) + 1)).astype(np.float32),
         )
 
     def _records(self, log: Log, parts: Parts, edges: Edges, stats: Floats) -> Floats:

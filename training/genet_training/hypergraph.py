@@ -95,7 +95,7 @@ def build(corpus: Corpus, recipe: Recipe) -> Hypergraph:
         item_edge_count=item_edge_count,
         item_scheme=item_scheme,
         user_scheme=user_scheme,
-        item_edges=np.array([rarest(np.array(edges, np.int32), width) for edges in item_edges]),
+        item_edges=rarest(ragged(item_edges), width),
         item_points=on_sphere(items),
         user_edges=ragged(user_edges),
         circle=circle,

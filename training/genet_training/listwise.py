@@ -16,10 +16,13 @@ from genet_training.tensors import DEVICE, array, tensor
 
 FEWEST_LISTS = 200
 BATCH = 96
-RATE, DECAY = 0.01, 0.05
-ANCHOR = 0.01  # pulls each list's sum of exp(score) to 1, so that scores compare between heads
+RATE, DECAY = 0.01, 0.3
+# A pull of each list's sum of exp(score) to 1, so that scores compare between heads. It is firm for
+# new items, whose lists are often so easy that nothing else would hold their scores in place.
+ANCHOR, FIRM_ANCHOR = 0.01, 0.2
 CHECK_EVERY, PATIENCE = 50, 5
 AVERAGING = 0.02
+LEAST_SPREAD = 0.15  # so that a feature that hardly varies is not blown up
 
 
 class _Correction(nn.Module):
@@ -60,6 +63,7 @@ def fit(ranker: Ranker, head: Head, examples: Examples, hidden: list[F], run: Ru
         scores = start[lists] - level + correction(features.index_select(0, lists))
         return listwise(scores, targets[lists], stands_for[lists])
 
+    anchor = FIRM_ANCHOR if head >= Head.NEXT_NEW else ANCHOR
     live = _Correction().to(DEVICE)
     averaged, descent = copy.deepcopy(live), Descent(live.parameters(), RATE, DECAY)
     learnt, checks = np.flatnonzero(~checked), tensor(np.flatnonzero(checked))
@@ -73,7 +77,7 @@ def fit(ranker: Ranker, head: Head, examples: Examples, hidden: list[F], run: Ru
             elif (waited := waited + 1) == PATIENCE:
                 break
         error, sums = judge(live, tensor(run.random.choice(learnt, BATCH)))
-        descent.step(error + ANCHOR * sums.square().mean(), 1 - step / (steps + 1))
+        descent.step(error + anchor * sums.square().mean(), 1 - step / (steps + 1))
         with torch.no_grad():
             for mean_weight, weight in zip(averaged.parameters(), live.parameters(), strict=True):
                 mean_weight.lerp_(weight, max(AVERAGING, 1 / (step + 1)))
@@ -85,7 +89,7 @@ def _standardising(examples: Examples, hidden: list[F]) -> tuple[Floats, Floats]
     """Each feature's mean, and a scale that is 0 where it is hidden or never varies."""
     sample = examples.features[:2000][np.isfinite(examples.stands_for[:2000])].astype(np.float64)
     spread = sample.std(axis=0)
-    scale = np.where(spread > 1e-4, 1 / np.maximum(spread, 0.05), 0)
+    scale = np.where(spread > 1e-4, 1 / np.maximum(spread, LEAST_SPREAD), 0)
     scale[hidden] = 0
     return sample.mean(axis=0), scale
 

@@ -81,7 +81,9 @@ def leaning_on_popularity(start: Ranker) -> Ranker:
 def quotas(recipe: Recipe) -> dict[str, Quotas]:
     if recipe.ranking.enabled:
         chosen = {
-            Head.NEXT: Quotas(sequence=70, follows=30, together=15, own=50, popular=5, new=10),
+            Head.NEXT: Quotas(
+                sequence=50, follows=30, together=15, own=50, peers=10, popular=10, new=10
+            ),
             Head.RECOMMEND: Quotas(
                 sequence=40, taste=30, follows=20, together=30, own=50, popular=10, new=10
             ),

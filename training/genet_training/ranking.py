@@ -18,8 +18,9 @@ HIDDEN_ITEMS, MOST_ITEM_FOLDS = 5000, 5
 NEWCOMERS, MOST_FOLDS = 3000, 8
 CALIBRATING = 1500
 _NEW_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
-# The vectors behind these have seen the events that are hidden from the heads of new items.
-_LEAKS_TO_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.TRAINED, F.AGE, *span(F.FRIENDS, F.PEERS)]
+# Kept from the heads of new items: vectors that have seen the hidden items' events, and what would
+# shift all of one person's new items alike.
+_NOT_FOR_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.AGE, *span(F.TRAINED, F.CIRCLE)]
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Teacher:
                 lists.checked[:] = fold == folds - 1
                 found[head].append(lists)
         for head, new_head in _NEW_HEADS.items():
-            if folds and self._fit(ranker, new_head, joined(found[head]), _LEAKS_TO_NEW):
+            if folds and self._fit(ranker, new_head, joined(found[head]), _NOT_FOR_NEW):
                 ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
             else:
                 for weights in ranker:

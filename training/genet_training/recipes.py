@@ -74,7 +74,7 @@ class Ranking(_Settings, frozen=True):
     steps: PositiveInt = 1200
     without: tuple[str, ...] = ()  # features to withhold, for ablations
     new_share: float = Field(
-        default=0.05, gt=0, lt=1
+        default=0.07, gt=0, lt=1
     )  # of top tens, when a tenth of the items are new
 
 
