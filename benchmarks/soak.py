@@ -3,7 +3,8 @@
     python -m benchmarks.soak MODELS [--minutes 10] [--rate 50]
 
 It serves a copy of the models folder on loopback with two workers and its own redis-server, and
-prints a line of JSON for each tenth of the run, then a summary. Needs the `dev` extra.
+prints a line of JSON for each tenth of the run, then a summary and any warnings of the service.
+Needs the `dev` extra.
 """
 
 import argparse
@@ -111,6 +112,9 @@ def soak(source: Path, minutes: float, rate: float) -> None:
             print(json.dumps({"period": period, **figures}), flush=True)
         stored = {"events_stored": int(service.metric("genet_event_backlog"))}
         print(json.dumps({**traffic.outcomes, **stored, **report(service, redis, everything)}))
+        for line in service.log.read_text().splitlines():
+            if '"level":"info"' not in line:
+                print(line)
 
 
 if __name__ == "__main__":

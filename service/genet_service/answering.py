@@ -1,5 +1,6 @@
 """A batch of lists: one round trip to the store, then one call to the engine."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -23,6 +24,7 @@ LIGHT_K = 100
 LIGHT_K_WITH_EXTRAS = 20
 LIGHT_IDS = 500
 LIGHT_RULE_BYTES = 4000
+NOTICEABLE = 0.01  # seconds that a heavy job may take without owing light ones any time
 
 
 @dataclass(slots=True)
@@ -53,7 +55,8 @@ class Answerer:
         self._worker = worker
         self._reading: Batcher[Job, Answer | None] = Batcher(self._read, BATCH)
         self._recording: Batcher[Job, Answer | None] = Batcher(self._record, BATCH)
-        self._heavy: Batcher[Job, Answer | None] = Batcher(self._read, 1)
+        self._heavy: Batcher[Job, Answer | None] = Batcher(self._read_alone, 1)
+        self._light_answered = self._heavy_began = self._heavy_may_begin = 0.0
 
     async def answer(self, job: Job) -> Answer:
         """A batch gives None for a job that turns out to be heavy once its history is read."""
@@ -62,6 +65,8 @@ class Answerer:
             answer = await self._recording.submit(job)
         elif not _is_heavy(job.query):
             answer = await self._reading.submit(job)
+        if answer is not None:
+            self._light_answered = perf_counter()
         while answer is None:
             job.alone = True
             answer = await self._heavy.submit(job)
@@ -75,6 +80,17 @@ class Answerer:
         except StoreUnavailable:
             return self._score(served, jobs, degraded=True)
         return self._fill_and_score(served, jobs, results)
+
+    async def _read_alone(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
+        """After a long job, light ones that are coming in get the worker for just as long."""
+        owed = self._heavy_may_begin - perf_counter()
+        if owed > 0 and self._light_answered > self._heavy_began:
+            await asyncio.sleep(owed)
+        self._heavy_began = perf_counter()
+        answers = await self._read(jobs)
+        if (took := perf_counter() - self._heavy_began) > NOTICEABLE:
+            self._heavy_may_begin = perf_counter() + took
+        return answers
 
     async def _record(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
         worker, served = self._worker, self._worker.served
