@@ -16,7 +16,7 @@ from genet_core.items import STATS
 from genet_core.model import Model, Quotas
 from genet_core.people import People
 from genet_core.query import Event, Listing, Query, Source
-from genet_core.ranker import Head, scored
+from genet_core.ranker import Head, scored, scored_for_one
 from genet_core.reasons import Reasons
 from genet_core.scoring import Described, Describer
 from genet_core.search import Search, exact_searches
@@ -81,12 +81,7 @@ class Engine:
     def warm_up(self) -> None:
         """Load or compile every kernel, so that no request waits for that."""
         events = [Event(id_) for id_ in self.model.item_ids.ids(self.model.counts.popular[:3])]
-        self.answer(
-            [
-                Query(events=events, explain=True, diversity=0.5),
-                Query("similar", events=events, explain=True),
-            ]
-        )
+        self.answer([Query(route, events=events, explain=True) for route in _ROUTE_HEADS])
 
     def _list(self, queries: Sequence[Query], eligible: Eligible) -> list[Listing]:
         shelf, askers = self.catalogue.shelf, self.people.askers(queries)
@@ -162,11 +157,10 @@ class Engine:
         if query.with_attributes:
             listing.attributes = [dict(self.catalogue.attributes(row)) for row in items.tolist()]
         if query.explain:
-            head, profile = ranked.heads[person : person + 1], ranked.profile[person : person + 1]
 
             def score(rows: Floats) -> Floats:
-                flags, whole = np.resize(new[places], len(rows)), offsets([len(rows)])
-                return scored(self.model.ranker, rows, flags, whole, head, profile)
+                flags, head = np.resize(new[places], len(rows)), ranked.heads[person]
+                return scored_for_one(self.model.ranker, rows, flags, head, ranked.profile[person])
 
             history = history_of(ranked.askers.histories, person)
             reasons = Reasons(self.model, self.catalogue, history)

@@ -51,7 +51,8 @@ def step(gru: Gru, vector: Floats, state: Floats) -> None:
 
 @kernel
 def _sigmoid(value: float) -> np.float32:
-    return np.float32(1) / (np.float32(1) + np.exp(min(-np.float32(value), np.float32(60))))  # type: ignore[no-any-return]
+    power = np.exp(min(-np.float32(value), np.float32(60)))
+    return np.float32(np.float32(1) / (np.float32(1) + power))
 
 
 @kernel

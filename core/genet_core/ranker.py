@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel
+from genet_core.arrays import Floats, Ints, kernel, offsets
 
 HIDDEN = 32
 
@@ -50,6 +50,13 @@ def scored(
         for row in range(len(rows)):
             scores[start + row] = own[row] + share * (blended[row] - own[row])
     return scores
+
+
+def scored_for_one(
+    ranker: Ranker, features: Floats, new: Ints, head: int, profile: float = 0
+) -> Floats:
+    heads, shares = np.array([head], np.int64), np.array([profile], np.float32)
+    return scored(ranker, features, new, offsets([len(features)]), heads, shares)
 
 
 @kernel

@@ -3,7 +3,7 @@ import pytest
 
 from genet_training import counting, questions
 from genet_training.log import Log
-from genet_training.sequence import _windows
+from genet_training.windows import cut
 
 
 def log_of(*histories):
@@ -30,7 +30,7 @@ def test_tails_are_the_newest_events_and_never_a_whole_history():
 def test_windows_predict_every_event_but_a_first_exactly_once(seed):
     random = np.random.default_rng(seed)
     log = log_of(*(np.zeros(length) for length in random.integers(1, 30, 20)))
-    windows = _windows(log, 7, random)
+    windows = cut(log, 7, random)
     predicted = [start + 1 + step for start, n in zip(*windows, strict=True) for step in range(n)]
     assert predicted == sorted(set(range(len(log))) - set(log.starts))
     assert windows.lengths.max() <= 7

@@ -18,8 +18,8 @@ from genet_training.corpus import Corpus
 from genet_training.hypergraph import Hypergraph
 from genet_training.log import Log
 from genet_training.long_term import LongTerm
+from genet_training.network import Sequential
 from genet_training.recipes import Recipe
-from genet_training.sequence import Sequential
 from genet_training.tensors import scaled
 
 

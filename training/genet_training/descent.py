@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from genet_training.recipes import FineTuning, Recipe
@@ -45,6 +45,13 @@ class Descent:
         self._adam.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self._adam.step()
+
+
+@torch.no_grad()
+def average(mean: nn.Module, live: nn.Module, share: float) -> None:
+    """Move a running mean of weights the given share of the way to the live ones."""
+    for old, new in zip(mean.parameters(), live.parameters(), strict=True):
+        old.lerp_(new, share)
 
 
 def boost(settings: FineTuning, epoch: int) -> float:

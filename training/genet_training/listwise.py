@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from genet_core.arrays import Floats
 from genet_core.features.names import FEATURES, F
 from genet_core.ranker import HIDDEN, Head, Ranker
-from genet_training.descent import Descent, Run
+from genet_training.descent import Descent, Run, average
 from genet_training.examples import Examples
 from genet_training.tensors import DEVICE, array, tensor
 
@@ -78,9 +78,7 @@ def fit(ranker: Ranker, head: Head, examples: Examples, hidden: list[F], run: Ru
                 break
         error, sums = judge(live, tensor(run.random.choice(learnt, BATCH)))
         descent.step(error + anchor * sums.square().mean(), 1 - step / (steps + 1))
-        with torch.no_grad():
-            for mean_weight, weight in zip(averaged.parameters(), live.parameters(), strict=True):
-                mean_weight.lerp_(weight, max(AVERAGING, 1 / (step + 1)))
+        average(averaged, live, max(AVERAGING, 1 / (step + 1)))
     _store(ranker, head, kept, mean, scale, level)
     return True
 

@@ -18,10 +18,11 @@ from genet_training.dataset import Dataset
 from genet_training.descent import Run
 from genet_training.hypergraph import Hypergraph
 from genet_training.log import Log
+from genet_training.network import Network
 from genet_training.pretraining import pretrain
 from genet_training.ranking import Teacher
 from genet_training.recipes import Recipe
-from genet_training.sequence import Learner, Network
+from genet_training.sequence import Learner
 from genet_training.validation import Comparison, Validation, Verdict, verdict
 
 

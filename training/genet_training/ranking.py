@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genet_core.arrays import Floats, Mask, offsets
+from genet_core.arrays import Floats, Mask
 from genet_core.features.names import F, span
 from genet_core.model import Model
-from genet_core.ranker import Head, Ranker, scored
+from genet_core.ranker import Head, Ranker, scored_for_one
 from genet_training import listwise, long_term, priors, questions, sampling
 from genet_training.assembly import Assembler, Parts
 from genet_training.descent import Run
@@ -71,31 +71,30 @@ class Teacher:
         """Hide a tenth of the items at a time, and ask who had them.
 
         The heads are checked on the last tenth: checked on other people, they would be rewarded
-        for memorising which hidden items were hits. A head that cannot be taught treats new
-        items as old.
+        for memorising which hidden items were hits.
         """
         graph, ranker, random = self.assembler.graph, model.ranker, self.run.random
-        found: dict[Head, list[Examples]] = {head: [] for head in _NEW_HEADS}
         tenth = random.permutation(self.log.shape[1]) % 10
-        described = graph.item_edge_count or graph.item_points.any()
-        folds = (
-            int(np.clip(10 * HIDDEN_ITEMS // len(tenth), 2, MOST_ITEM_FOLDS)) if described else 0
-        )
+        if not graph.item_edge_count and not graph.item_points.any():
+            for head in _NEW_HEADS:
+                _treat_as_old(ranker, head)
+            return
+        folds = int(np.clip(10 * HIDDEN_ITEMS // len(tenth), 2, MOST_ITEM_FOLDS))
+        most = self.run.recipe.ranking.lists // 4 // folds
+        found: dict[Head, list[Examples]] = {head: [] for head in _NEW_HEADS}
         for fold in range(folds):
             new = tenth == fold
             without = self._without(new)
             for head, new_head in _NEW_HEADS.items():
-                most = self.run.recipe.ranking.lists // 4 // folds
                 asked = questions.new_items(self.log, new, head == Head.NEXT, most, random)
                 lists = examples(without, asked, new_head, random, new)
                 lists.checked[:] = fold == folds - 1
                 found[head].append(lists)
         for head, new_head in _NEW_HEADS.items():
-            if folds and self._fit(ranker, new_head, joined(found[head]), _NOT_FOR_NEW):
+            if self._fit(ranker, new_head, joined(found[head]), _NOT_FOR_NEW):
                 ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
             else:
-                for weights in ranker:
-                    weights[new_head] = weights[head]
+                _treat_as_old(ranker, head)
 
     def _fit(self, ranker: Ranker, head: Head, found: Examples, hidden: list[F]) -> bool:
         return listwise.fit(
@@ -120,13 +119,16 @@ class Teacher:
         order = sampling.some(len(asked.people), CALIBRATING, random)
         gaps = []
         for one in candidates(model, asked, model.facts.quotas[head.name], order, new):
-            whole, flags = offsets([len(one.new)]), one.new.view(np.uint8)
-            scores = scored(
-                ranker, one.features, flags, whole, np.array([head]), np.zeros(1, np.float32)
-            )
+            scores = scored_for_one(ranker, one.features, one.new.view(np.uint8), head)
             gaps.append(_ten_best(scores[~one.new])[::-1] - _ten_best(scores[one.new]))
         offset = np.quantile(gaps, self.run.recipe.ranking.new_share) if gaps else 0
         return float(np.clip(offset, -20, 20))
+
+
+def _treat_as_old(ranker: Ranker, head: Head) -> None:
+    """Where new items could not be taught, they are scored as old ones that nobody has had."""
+    for weights in ranker:
+        weights[_NEW_HEADS[head]] = weights[head]
 
 
 def _ten_best(scores: Floats) -> Floats:
