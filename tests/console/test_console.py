@@ -104,7 +104,8 @@ def test_an_item_is_written_only_with_consent_and_starts_hidden(visit, service):
     for action, listed in (("Show it in everyone's lists", []), ("Hide it again", ["Invented"])):
         expect(page.get_by_role("button", name=action)).to_be_visible()
         assert titles(service, "/recommend", candidates=[item_id]) == listed
-        write(action, "Write")
+        page.reload()
+        assert write(action, "Write") == item_id
     expect(page.locator("#draft .status")).to_contain_text("hidden from every list")
     assert service.ids(candidates=[item_id]) == []
 

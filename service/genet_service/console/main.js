@@ -26,7 +26,9 @@ function start(model) {
   const attributes = new Attributes("item", model.item_kinds);
   const lists = new Lists(attributes, setUpRules(attributes, refresh), (id) => {
     pages.get("session").add(id);
+    if (current() === "session") return;
     location.hash = "session";
+    document.querySelector("nav [href='#session']").focus(); // The clicked item is about to go.
   });
   for (const [name, setUp] of Object.entries(PAGES)) pages.set(name, setUp({ model, lists }));
   byId("version").textContent = model.version;

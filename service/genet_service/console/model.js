@@ -63,7 +63,8 @@ function evaluation(report) {
       curves("Recall by list length", each((result) => result.recall_curve)),
     ];
     const title = `Evaluation: ${split}, ${questions}`;
-    return card(title, `${count} questions`, html("div", { className: "pair" }, plots));
+    const status = `${count} questions, from the latest evaluation, which read ${report.data}`;
+    return card(title, status, html("div", { className: "pair" }, plots));
   });
 }
 

@@ -1,4 +1,4 @@
-// The only page that writes: one item, under a random id of its own, after asking each time.
+// The only page that writes: one item a tab, under a random id, after asking each time.
 
 import { send } from "./api.js";
 import { agreed, byId, note, onSubmit } from "./dom.js";
@@ -7,8 +7,9 @@ import { Panel } from "./panel.js";
 export function newItemPage({ model, lists }) {
   const [fields, toggle, { attributes }] = [byId("item-fields"), byId("toggle-item"), lists];
   const [draft, neighbours] = [new Panel(byId("draft")), new Panel(byId("neighbours"))];
-  const item_id = `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
-  let state = "unsaved";
+  const random = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+  const item_id = (sessionStorage["genet-item"] ??= `console-${random}`);
+  let state = sessionStorage["genet-item-state"] ?? "unsaved";
   let copies = 0;
 
   function refresh() {
@@ -23,7 +24,7 @@ export function newItemPage({ model, lists }) {
     if (!(await agreed(byId("write-dialog")))) return;
     await draft.show({ path: "items", body: { items: [{ item_id, ...row }] } }, async (request) => {
       await send(request);
-      state = row.hidden ? "hidden" : "listed";
+      state = sessionStorage["genet-item-state"] = row.hidden ? "hidden" : "listed";
       return [`Saved as ${item_id}, ${row.hidden ? "hidden from every list" : "and in lists"}`];
     });
     refresh();
