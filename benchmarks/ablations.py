@@ -62,7 +62,7 @@ def main(folder: Path, split_name: str, only: Sequence[str], **how: Any) -> None
     whole = _results(split, recipe)
     markdown.row("whole", *_cells(whole, whole))
     for variant, changes in STUDIES[how["recipe"]].items():
-        if not only or any(text in variant for text in only):
+        if product.chosen(variant, only):
             changed = configured(recipe.name, recipe.model_dump() | changes)
             markdown.row(variant, *_cells(_results(split, changed), whole))
 

@@ -31,7 +31,8 @@ def _built(python: Path, *steps: Command) -> Path:
     stamp, recipe = folder / "built", repr([list(map(str, step[1:])) for step in steps])
     if not stamp.exists() or stamp.read_text() != recipe:
         progress(f"Installing peers in {folder}")
-        for step in ([sys.executable, "-m", "venv", folder], *steps):
+        run([sys.executable, "-m", "venv", folder])
+        for step in steps:
             run(step)
         stamp.write_text(recipe)
     return python

@@ -29,16 +29,13 @@ Cases = Iterator[tuple[str, list[Request]]]
 
 @product.command
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
-@click.option("--only", default="", help="Only the requests whose name holds this text.")
+@click.option("--only", multiple=True, help="Only the requests whose name holds one such text.")
 @click.option("--items", default=12_000)
 @click.option("--users", default=10_000)
-@product.seconds_option
-@product.settings_option
-@product.retrain_option
-@product.cache_option
+@product.speed_options
 def main(
     parts: Sequence[str],
-    only: str,
+    only: Sequence[str],
     items: int,
     users: int,
     seconds: int,
@@ -60,7 +57,7 @@ def main(
                 _neighbours(served, shop, seconds)
             else:
                 reads = _lists(shop) if part == "sqlite" else _reads(served, shop)
-                cases = (case for case in (*reads, *_writes(shop)) if only in case[0])
+                cases = (case for case in (*reads, *_writes(shop)) if product.chosen(case[0], only))
                 _requests(f"{items:,} items, {part}", served, cases, seconds)
 
 
@@ -79,7 +76,7 @@ def _lists(shop: Shop) -> Cases:
 def _reads(served: Product, shop: Shop) -> Cases:
     yield from _lists(shop)
     place = served.service.http.get("/items/i0").json()["attributes"]
-    options = {
+    options: dict[str, dict[str, object]] = {
         "filter passing 50%": {"filter": {"price": {"lt": 50}}},
         "filter passing 1%": {"filter": ONE_PERCENT},
         "filter on one brand": {"filter": {"brand": "brand3"}},

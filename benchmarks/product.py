@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,11 +29,19 @@ cache_option = click.option(
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="As for `genet train`."
 )
-retrain_option = click.option("--retrain", is_flag=True, help="Do not use a cached model.")
-seconds_option = click.option(
-    "--seconds", type=click.IntRange(1, 600), default=10, help="The length of each run of wrk."
-)
 command = click.command(context_settings={"show_default": True})
+
+
+def speed_options(main: Callable[..., None]) -> Callable[..., None]:
+    retrain = click.option("--retrain", is_flag=True, help="Do not use a cached model.")
+    seconds = click.option(
+        "--seconds", type=click.IntRange(1, 600), default=10, help="The length of each run of wrk."
+    )
+    return seconds(settings_option(retrain(cache_option(main))))
+
+
+def chosen(name: str, only: Sequence[str]) -> bool:
+    return not only or any(text in name for text in only)
 
 
 def data_folder(shop: Shop, cache: Path) -> Path:

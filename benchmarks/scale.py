@@ -25,10 +25,7 @@ COMPARED_USERS = 200
 @product.command
 @click.option("--items", default=1_000_000)
 @click.option("--users", default=100_000)
-@product.seconds_option
-@product.settings_option
-@product.retrain_option
-@product.cache_option
+@product.speed_options
 def main(
     items: int, users: int, seconds: int, settings: Sequence[str], retrain: bool, cache: Path
 ) -> None:

@@ -34,10 +34,7 @@ Measured = dict[str, tuple[Figures, Figures]]
     help="`record` is /sequence/next with an item_id.",
 )
 @click.option("--peers/--no-peers", default=True)
-@product.seconds_option
-@product.settings_option
-@product.retrain_option
-@product.cache_option
+@product.speed_options
 def main(
     sizes: Sequence[int],
     users: int,

@@ -67,7 +67,9 @@ def load(
         output = subprocess.check_output(command, text=True)
         cpu = cpu_seconds(target.pids) - before
     failed, count, duration, median, p99 = map(int, output.splitlines()[-1].split())
-    if failed or not count:
+    if not count:
+        raise click.ClickException(f"{requests[0].path} gave no reply in time: raise --seconds")
+    if failed:
         raise click.ClickException(f"{requests[0].path} did not answer every request:\n{output}")
     return Figures(count / duration * 1e6, cpu / count * 1000, median / 1000, p99 / 1000)
 
@@ -75,8 +77,8 @@ def load(
 def busy_and_alone(
     target: Target, requests: Sequence[Request], seconds: int
 ) -> tuple[Figures, Figures]:
-    """After a second's warm-up: the figures at 32 connections, and at one."""
-    load(target, requests, 1)
+    """After a warm-up: the figures at 32 connections, and at one."""
+    load(target, requests, min(seconds, 2), connections=4)
     return load(target, requests, seconds), load(target, requests, seconds, connections=1)
 
 
