@@ -5,7 +5,13 @@ import subprocess
 import sys
 
 GENET = [sys.executable, "-m", "genet_cli"]
-SHORT = {"pretraining.epochs": 1, "long_term.epochs": 1, "sequence.epochs": 2, "ranking.steps": 40}
+SHORT = {
+    "pretraining.epochs": 1,
+    "long_term.epochs": 1,
+    "sequence.epochs": 2,
+    "ranking.steps": 40,
+    "long_term.content_steps": 10,
+}
 BRIEFLY = [f"--set={key}={value}" for key, value in SHORT.items()]
 
 
