@@ -15,7 +15,7 @@ from genet_core.histories import Askers, history_of
 from genet_core.items import STATS
 from genet_core.model import Model, Quotas
 from genet_core.people import People
-from genet_core.query import Event, Listing, Query, Source
+from genet_core.query import Event, Listing, Query, Route, Source
 from genet_core.ranker import Head, scored, scored_for_one
 from genet_core.reasons import Reasons
 from genet_core.scoring import Described, Describer
@@ -24,7 +24,11 @@ from genet_core.search import Search, exact_searches
 RANK_ALL_UP_TO = 300  # eligible items; among so few, no candidate source is needed
 ORDINARY_K = 40  # quotas grow in proportion past this
 BATCH = 128
-_ROUTE_HEADS = {"next": Head.NEXT, "recommend": Head.RECOMMEND, "similar": Head.SIMILAR}
+_ROUTE_HEADS: dict[Route, Head] = {
+    "next": Head.NEXT,
+    "recommend": Head.RECOMMEND,
+    "similar": Head.SIMILAR,
+}
 _SOURCES: dict[int, Source] = {
     Head.NEXT: "history",
     Head.RECOMMEND: "history",

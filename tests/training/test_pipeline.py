@@ -15,7 +15,13 @@ from genet_training.recipes import configured
 from genet_training.validation import Comparison, verdict
 from tests.synthetic import group_of, shop
 
-QUICK = {"pretraining.epochs": 3, "long_term.epochs": 2, "sequence.epochs": 3, "ranking.steps": 50}
+QUICK = {
+    "pretraining.epochs": 3,
+    "long_term.epochs": 2,
+    "sequence.epochs": 3,
+    "ranking.steps": 50,
+    "long_term.content_steps": 10,
+}
 
 
 def trained(dataset, recipe="default", previous=None, **changes):
