@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Literal
 
 from genet_core.errors import RequestError
@@ -21,7 +20,7 @@ def label(value: object) -> str:
     text = str(value).strip()
     if text.lower() in ("true", "false"):
         return text.lower()
-    return text[:-2] if _WHOLE_DECIMAL.fullmatch(text) else text
+    return text[:-2] if text.endswith(".0") and _WHOLE_DECIMAL.fullmatch(text) else text
 
 
 def number(value: object, field: str) -> float:
@@ -60,10 +59,14 @@ def updated(
     """
     result = dict(attributes)
     for name, value in changes.items():
-        result.pop(name, None)
-        with suppress(RequestError):
-            if (fitted := coerce({name: value}, kinds)[name]) is not None:
-                result[name] = fitted
+        try:
+            fitted = _coerce(name, value, kinds.get(name) or kind_of(name, value))
+        except RequestError:
+            fitted = None
+        if fitted is None:
+            result.pop(name, None)
+        else:
+            result[name] = fitted
     return result
 
 

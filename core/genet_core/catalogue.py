@@ -93,9 +93,10 @@ class Catalogue:
             row = self._add(item_id)
         if attributes:
             before = self.attributes(row)
-            after = self._edited[row] = updated(before, attributes, self.kinds)
-            self._columns.change(row, before, after)
-            row = self._renew(item_id, row)
+            if (after := updated(before, attributes, self.kinds)) != before:
+                self._edited[row] = after
+                self._columns.change(row, before, after)
+                row = self._renew(item_id, row)
         if hidden is not None:
             self._visible[row] = not hidden
         self._eligible.cache_clear()
@@ -158,7 +159,7 @@ class Catalogue:
         row = self._added[item_id] = len(self)
         self._added_ids.append(item_id)
         self._visible = grown(self._visible, len(self), True)
-        self._columns.change(row, {}, {})
+        self._columns.size = len(self)
         self._stale.add(row)
         return row
 

@@ -11,6 +11,8 @@ from genet_core.hyperedges import SEPARATOR
 from genet_core.model import Columns
 from genet_core.vocabulary import Vocabulary
 
+_NO_NUMBERS = np.empty(0)
+
 
 def _labels(attributes: Attributes) -> Iterator[str]:
     for name, value in attributes.items():
@@ -46,16 +48,16 @@ class LiveColumns:
     def __init__(self, trained: Columns, kinds: Mapping[str, Kind]) -> None:
         self.kinds = dict(kinds)
         self._trained = trained
-        self._size = int(trained.numbers.shape[1])
+        self.size = int(trained.numbers.shape[1])  # how many items there are
         self._numbers = dict(zip(_numeric(kinds), trained.numbers, strict=True))
         self._copied: set[str] = set()  # the model's own columns never change
         self._gained: defaultdict[str, set[int]] = defaultdict(set)
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
 
     def change(self, item: int, before: Attributes, after: Attributes) -> None:
-        self._size = max(self._size, item + 1)
         for name, value in after.items():
-            self.kinds.setdefault(name, kind_of(name, value))
+            if name not in self.kinds:
+                self.kinds[name] = kind_of(name, value)
         old, new = set(_labels(before)), set(_labels(after))
         for one in new - old:
             _toggle(self._lost, self._gained, one, item)
@@ -70,13 +72,13 @@ class LiveColumns:
 
     def numbers(self, name: str) -> Floats:
         """The attribute of each item; NaN where missing."""
-        self._numbers[name] = grown(self._numbers.get(name, np.empty(0)), self._size, np.nan)
-        column: Floats = self._numbers[name][: self._size]
+        self._numbers[name] = grown(self._numbers.get(name, _NO_NUMBERS), self.size, np.nan)
+        column: Floats = self._numbers[name][: self.size]
         return column
 
     def held(self, name: str, values: Sequence[str]) -> Ints:
         """How many of the distinct values each item holds."""
-        held = np.zeros(self._size, np.min_scalar_type(len(values)))
+        held = np.zeros(self.size, np.min_scalar_type(len(values)))
         labels = [name + SEPARATOR + value for value in values]
         for one, row in zip(labels, self._trained.labels.rows(labels), strict=True):
             if row >= 0:
