@@ -64,7 +64,8 @@ class Lane:
 
         The deadline then runs in slices, so a stall of this process is not blamed on the store.
         """
-        call = self._call = self._thread.submit(function, *arguments)
+        call = self._thread.submit(function, *arguments)
+        self._call = call
         with suppress(TimeoutError):
             return call.result(GLANCE)
         late = asyncio.wrap_future(call)
