@@ -16,7 +16,7 @@ from genet_core.items import STATS
 from genet_core.model import Model, Quotas
 from genet_core.people import People
 from genet_core.query import Event, Listing, Query, Route, Source
-from genet_core.ranker import Head, scored, scored_for_one
+from genet_core.ranker import Head, scored, scored_for_one, space_out
 from genet_core.reasons import Reasons
 from genet_core.scoring import Described, Describer
 from genet_core.search import Search, exact_searches
@@ -97,6 +97,7 @@ class Engine:
         described = self._describer.describe(shelf, askers, intents, rules, eligible)
         candidates, features, new = described
         scores = scored(self.model.ranker, features, new, candidates.starts, heads, profile)
+        space_out(scores, new, candidates.starts)
         ranked = _Ranked(askers, described, heads, profile, scores)
         top = _top(scores, candidates.starts, rules.k)
         ids, values = self.catalogue.ids(candidates.values[top.values]), scores[top.values].tolist()
@@ -173,10 +174,10 @@ class Engine:
 
 @kernel
 def _heads(askers: Askers, trained_starts: Ints, routes: Ints) -> tuple[Ints, Floats]:
-    """Each person's head, and the share of the profile head, which fades as events come."""
+    """Each person's head, and the share of the profile head, which fades with each liked event."""
     heads, profile = routes.copy(), np.zeros(len(routes), np.float32)
     for person, user in enumerate(askers.users):
-        events = askers.histories.starts[person + 1] - askers.histories.starts[person]
+        events = (history_of(askers.histories, person).weights > 0).sum()
         described = (
             askers.friends.starts[person + 1] > askers.friends.starts[person]
             or askers.edges.starts[person + 1] > askers.edges.starts[person]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel, offsets
+from genet_core.arrays import Floats, Ints, best, kernel, offsets
 
 HIDDEN = 32
+SPACING = 3
 
 
 class Head(IntEnum):
@@ -50,6 +51,24 @@ def scored(
         for row in range(len(rows)):
             scores[start + row] = own[row] + share * (blended[row] - own[row])
     return scores
+
+
+@kernel
+def space_out(scores: Floats, new: Ints, starts: Ints) -> None:
+    """Lower scores in place, so that each further new item stands behind `SPACING` more old ones.
+
+    Their offset is fair on average, but where little is known of a person, old items score low
+    and untried ones would take the whole list. The order among new items is kept.
+    """
+    for person in range(len(starts) - 1):
+        own, flags = scores[starts[person] : starts[person + 1]], new[starts[person] :]
+        fresh, old = np.flatnonzero(flags[: len(own)]), own[flags[: len(own)] == 0]
+        if len(fresh) < 2 or not len(old):
+            continue
+        old = old[best(old, SPACING * len(fresh))]
+        for rank, place in enumerate(fresh[best(own[fresh], len(fresh))][1:]):
+            ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - 1e-4 * (rank + 1)
+            own[place] = min(own[place], ceiling)
 
 
 def scored_for_one(

@@ -134,7 +134,7 @@ class Reasons:
     def _resembles(self, item: int, record: Floats) -> str:
         others = self._liked != item
         if not others.any():
-            return "fits your profile"
+            return "you had this before" if len(others) else "fits your profile"
         closest = (self._records[others, :-STATS] @ record[:-STATS]).argmax()
         return f"similar to {self._name(self._liked[others][closest])}"
 

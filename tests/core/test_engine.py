@@ -70,6 +70,12 @@ def test_a_dislike_pushes_its_item_out_until_it_is_liked_again(engine, against):
     assert top in engine.ask(replace(query, events=[*disliked, Event(top)])).item_ids
 
 
+def test_dislikes_alone_give_the_popular_list_without_them(engine):
+    first, *rest = engine.ask(Query(k=11)).item_ids
+    listing = engine.ask(Query(events=[Event(first, event_type="dislike")]))
+    assert (listing.source, listing.item_ids) == ("popular", rest)
+
+
 def test_a_profile_gives_a_personal_list_that_yields_to_history(engine):
     friends = ["u1", "u7", "u13"]
     alone = engine.ask(Query(friends=friends))
@@ -89,6 +95,17 @@ def test_a_new_item_reaches_those_it_suits(engine):
     assert reached(0) > 0.5 > 0.05 > reached(1)
     assert groups(engine.ask(Query("similar", events=[Event("new")]))) == [0] * 10
     assert groups(engine.ask(Query("next", events=[Event("new")], k=5))) == [0] * 5
+
+
+def test_new_items_take_at_most_every_fourth_place_until_old_ones_run_out(engine):
+    twins = [f"twin{n}" for n in range(30)]
+    for twin in twins:
+        engine.catalogue.put(twin, engine.catalogue.describe("i6")["attributes"])
+    for query in (Query(user_id="u0", k=20), Query("similar", events=walk(6), k=20)):
+        places = [n for n, id_ in enumerate(engine.ask(query).item_ids) if id_ in twins]
+        assert places
+        assert all(place >= 4 * rank for rank, place in enumerate(places))
+    assert len(engine.ask(Query(user_id="u0", candidates=[*twins, "i1"])).item_ids) == 10
 
 
 def test_first_events_place_an_item_and_are_kept_until_it_arrives(engine):
