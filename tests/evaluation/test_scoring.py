@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from tests.synthetic import shop
 
 from genet_core.query import Listing, Query
 from genet_training.evaluation.baselines import baselines, ranking
@@ -8,6 +7,7 @@ from genet_training.evaluation.questions import Split, with_sampled_negatives
 from genet_training.evaluation.scoring import score
 from genet_training.evaluation.splits import SPLITS
 from tests.evaluation.tables import dataset
+from tests.synthetic import shop
 
 
 def ndcg(result, group="all"):

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
-from tests.synthetic import shop
 
 from genet_cli import evaluate
 from genet_training.dataset import REVIEWS
 from genet_training.evaluation.questions import with_sampled_negatives
 from genet_training.evaluation.splits import SPLITS, new_items, new_users, rarest_hundredth
 from tests.evaluation.tables import dataset
+from tests.synthetic import shop
 
 
 def asked(questions):
