@@ -15,7 +15,7 @@ from genet_core.columns import LiveColumns
 from genet_core.errors import RequestError
 from genet_core.filters import Eligible, passing, within
 from genet_core.hyperedges import Joiner, on_sphere, rarest
-from genet_core.items import STATS, Shelf, Stat, new_records
+from genet_core.items import STATS, Shelf, Stat, bare_shelf, new_records
 from genet_core.model import Model
 from genet_core.query import Near
 
@@ -32,9 +32,7 @@ class Catalogue:
         self._trained = len(model.item_ids)
         self._joiner = Joiner.of(model.facts.item_scheme)
         self._columns = LiveColumns(model.columns, model.facts.item_kinds)
-        self._shelf = Shelf(
-            model.records, model.item_edges, model.records[:0].copy(), model.item_edges[:0].copy()
-        )
+        self._shelf = bare_shelf(model.records, model.item_edges)
         self._added: dict[str, int] = {}
         self._added_ids: list[str] = []
         self._edited: dict[int, Attributes] = {}

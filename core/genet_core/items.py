@@ -79,6 +79,11 @@ def edge_means(table: Floats, joined: Ints) -> Floats:
     return means
 
 
+def bare_shelf(records: Floats, edges: Ints) -> Shelf:
+    """The trained items, with none added."""
+    return Shelf(records, edges, records[:0].copy(), edges[:0].copy())
+
+
 def new_records(edges: Edges, joined: Ints, points: Floats, cosine: bool) -> Floats:
     """The records of items without events, from their hyperedges and coordinates alone."""
     sequence, taste = edge_means(edges.sequence, joined), edge_means(edges.taste, joined)

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from genet_core.errors import GenetError, ModelError
 from genet_core.manifest import Record
 from genet_core.model import SPACES, Model
-from genet_core.search import Search
+from genet_core.search import USUAL_DEPTH, Search
 
 Vectors = NDArray[np.float32]
 
@@ -27,7 +27,6 @@ PLANS = "index.json"
 EXACT_UP_TO = 4_000
 SCAN_UP_TO = 20_000
 SAMPLE_QUERIES = 500
-USUAL_DEPTH = 100
 RECALL_NEEDED = {10: 0.99, USUAL_DEPTH: 0.97}
 SHARES_VISITED = (0.01, 0.015, 0.02, 0.03, 0.045, 0.07, 0.1, 0.14, 0.2, 0.3, 0.45, 0.7, 1.0)
 RESCORED = (1.25, 1.5, 2, 3, 5, 10)

@@ -10,7 +10,7 @@ import orjson
 from genet_core import gru
 from genet_core.arrays import Floats
 from genet_core.columns import columns_of
-from genet_core.items import Edges, Shelf, Stat, edge_means, new_records
+from genet_core.items import Edges, Stat, bare_shelf, edge_means, new_records
 from genet_core.model import Facts, Model, Users
 from genet_core.vocabulary import Strings, Vocabulary
 from genet_training import counting, priors
@@ -30,11 +30,6 @@ class Parts(NamedTuple):
     content: Floats  # item hyperedges, in the taste space
     long_term: LongTerm
     sequential: Sequential
-
-
-def bare_shelf(records: Floats, edges: Any) -> Shelf:
-    """The trained items, with none added."""
-    return Shelf(records, edges, records[:0].copy(), edges[:0].copy())
 
 
 @dataclass(frozen=True)
