@@ -28,7 +28,8 @@ def encoder():
 
 
 def test_eq_1_averages_nodes_into_hyperedges_and_back(encoder):
-    edges, nodes = encoder.encode()
+    edges = encoder.edges()
+    nodes = encoder.nodes(np.arange(H.shape[0]), edges)
     assert array(edges).tolist() == [[1, 1], [2, 2]]
     assert array(nodes).tolist() == [[1, 1], [1.5, 1.5], [2, 2]]
 
@@ -42,7 +43,8 @@ def test_eq_2_noise_has_covariance_lambda():
 
 
 def test_eq_3_drops_one_membership_and_keeps_the_degree(encoder):
-    edges, nodes = encoder.encode()
+    edges = encoder.edges()
+    nodes = encoder.nodes(np.arange(H.shape[0]), edges)
     apart = encoder.without(np.array([1, 0]), nodes[[1, 0]], edges[[0, 0]])
     assert array(apart).tolist() == [[1, 1], [0, 0]]
 
@@ -108,12 +110,14 @@ def test_the_paper_recipe_has_the_papers_settings_and_schedule():
         assert rates == pytest.approx([0.005] * 3 + [0.0005] * 7)
 
 
-def test_the_softmax_and_its_gradient_equal_cross_entropy():
+def test_the_softmax_and_its_gradient_equal_cross_entropy(monkeypatch):
+    monkeypatch.setattr(losses, "QUERIES_AT_ONCE", 2)
     torch.manual_seed(0)
     queries, positives, negatives = (torch.randn(n, 4, requires_grad=True) for n in (5, 5, 7))
     logits = torch.cat([(queries * positives).sum(1, keepdim=True), queries @ negatives.T], dim=1)
-    plain = torch.nn.functional.cross_entropy(logits, torch.zeros(5, dtype=torch.int64))
-    ours = losses.softmax(queries, positives, negatives, torch.ones(5))
+    weights = torch.rand(5)
+    plain = -3 * logits.log_softmax(1)[:, 0] @ weights / weights.sum()
+    ours = 3 * losses.softmax(queries, positives, negatives, weights)
     inputs = queries, positives, negatives
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(

@@ -56,7 +56,7 @@ def test_an_item_met_only_in_held_out_events_is_learnt():
     last = events([(f"u{user}", "late") for user in range(0, 60, 6)])
     engine = Engine(trained(replace(dataset, events=pl.concat([dataset.events, last]))).model)
     assert engine.catalogue.describe("late")["events"] == 10
-    assert not engine.catalogue.is_new("late")
+    assert not engine.catalogue.new_among(["late"])
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])

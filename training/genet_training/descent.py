@@ -59,6 +59,8 @@ def boost(settings: FineTuning, epoch: int) -> float:
     return BOOST if epoch < settings.boosted_epochs else 1
 
 
-def batch_size(settings: FineTuning, events: int) -> int:
-    size = max(settings.batch, math.ceil(events / (settings.most_batches or events or 1)))
+def batch_size(settings: FineTuning, events: int, least: int = 0) -> int:
+    size = settings.batch
+    if settings.most_batches:
+        size = max(size, least, math.ceil(events / settings.most_batches))
     return max(1, min(size, math.ceil(events / FEWEST_BATCHES)))

@@ -45,10 +45,9 @@ def updated(incidence: Any, edges: Floats, graph: Any) -> Floats:
 
 def light_gcn(adjacency: SparseMatrix, nodes: Tensor, layers: int) -> Tensor:
     """Eq. 10: the mean of the layers, each a step over the symmetrically normalised graph."""
-    total = layer = nodes
+    total = nodes
     for _ in range(layers):
-        layer = adjacency @ layer
-        total = total + layer
+        total = (adjacency @ total).add_(nodes)
     return total / (layers + 1)
 
 
@@ -89,16 +88,17 @@ def fit_content(log: Log, incidence: Any, edges: Floats, items: Floats, run: Run
     if not settings.content_steps or not incidence.nnz or not len(pairs):
         return edges
     table = tensor(0.1 * unit_rows(edges)).requires_grad_()
-    means, vectors = SparseMatrix(scaled(incidence, rows=1)), tensor(items)
+    means, vectors = scaled(incidence, rows=1), tensor(items)
     sums, known = tensor(pairs.matrix @ items), np.unique(pairs.items)
     descent = Descent([table], CONTENT_RATE, CONTENT_DECAY)
     size = int(np.clip(len(pairs) // 50, *CONTENT_BATCH))
     for step in run.steps(settings.content_steps, "content vectors"):
         batch = sampling.some(len(pairs), size, run.random)
-        content, chosen = means @ table, tensor(pairs.items[batch])
-        rest = normalize(sums[tensor(pairs.people[batch])] - vectors[chosen], eps=1e-3)
-        negatives = tensor(known[sampling.some(len(known), settings.negatives, run.random)])
-        positives, others = rows_of(content, chosen), rows_of(content, negatives)
+        chosen = pairs.items[batch]
+        rest = normalize(sums[tensor(pairs.people[batch])] - vectors[tensor(chosen)], eps=1e-3)
+        negatives = known[sampling.some(len(known), settings.negatives, run.random)]
+        content = SparseMatrix(means[np.concatenate([chosen, negatives])]) @ table
+        positives, others = content.tensor_split([len(chosen)])
         loss = losses.softmax(settings.scale * rest, positives, others, _fairness(pairs, batch))
         descent.step(loss, 1 - step / settings.content_steps)
     return array(table)

@@ -23,13 +23,16 @@ class Encoder:
     def __init__(self, incidence: Any, theta: Tensor) -> None:
         self.theta = theta.requires_grad_()
         self._to_edges = SparseMatrix(scaled(incidence.T, rows=1))
-        self._to_nodes = SparseMatrix(scaled(incidence, rows=1))
+        self._to_nodes = scaled(incidence, rows=1)
         self._degrees = tensor(incidence.sum(axis=1))
 
-    def encode(self) -> tuple[Tensor, Tensor]:
-        """Eq. 1: E [hyperedges, dim] and X [nodes, dim]."""
-        edges = self._to_edges @ self.theta
-        return edges, self._to_nodes @ edges
+    def edges(self) -> Tensor:
+        """Eq. 1: E [hyperedges, dim]."""
+        return self._to_edges @ self.theta
+
+    def nodes(self, nodes: Ints, edges: Tensor) -> Tensor:
+        """Eq. 1: these nodes' rows of X, as [*nodes.shape, dim]."""
+        return (SparseMatrix(self._to_nodes[nodes.ravel()]) @ edges).view(*nodes.shape, -1)
 
     def without(self, nodes: Ints, vectors: Tensor, edge_vectors: Tensor) -> Tensor:
         """Eq. 3: the nodes' vectors, had each not been in the hyperedge given for it."""
@@ -50,11 +53,11 @@ def objective(
     `triples` [3, batch] are the anchor, positive and negative node of each of `edges`; `groups`
     [a few, K] are members of the first few.
     """
-    edge_table, node_table = encoder.encode()
+    edge_table = encoder.edges()
     shared = rows_of(edge_table, tensor(edges))
-    anchors, positives, negatives = rows_of(node_table, tensor(triples))
+    anchors, positives, negatives = encoder.nodes(triples, edge_table)
     augmented = encoder.without(triples[1], positives, shared)
-    members = rows_of(node_table, tensor(groups))
+    members = encoder.nodes(groups, edge_table)
     apart = encoder.without(groups, members, shared[: len(groups), None])
     link = losses.ranking(anchors, corrupted(positives, augmented, settings), negatives)
     intra = losses.contrast(members, apart, settings.temperature)
@@ -82,4 +85,4 @@ def pretrain(incidence: Any, run: Run) -> Floats:
         grouped = np.repeat(edges[:INTRA_EDGES], settings.members)
         groups = sampling.members(members, grouped, random).reshape(-1, settings.members)
         descent.step(objective(encoder, edges, np.stack([anchors, *others]), groups, settings))
-    return array(encoder.encode()[0])
+    return array(encoder.edges())

@@ -13,7 +13,7 @@ def centres(points: Floats, count: int, random: np.random.Generator) -> Floats:
     distinct = np.unique(points, axis=0)
     found: Floats = distinct[random.choice(len(distinct), min(count, len(distinct)), replace=False)]
     for _ in range(ROUNDS):
-        nearest = KDTree(found).query(points)[1]
+        nearest = KDTree(found).query(points, workers=-1)[1]
         sums: Floats = np.stack(
             [np.bincount(nearest, axis) for axis in points.T], axis=1, dtype=float
         )

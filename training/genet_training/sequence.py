@@ -17,6 +17,7 @@ from genet_training.windows import Windows, batched, cut, grid
 
 AVERAGED_EPOCHS = 1.5  # the shipped weights are a running mean over about this many epochs
 CHECKED_EVENTS, CHECKED_ITEMS = 6000, 4096
+ITEMS_AN_EVENT = 32  # a step updates every item, so batches grow with a very large catalogue
 
 
 class Learner:
@@ -57,7 +58,8 @@ class Learner:
     def _epoch(self, log: Log, factor: float) -> None:
         random = self._run.random
         windows = cut(log, self._settings.window, random)
-        batches = list(batched(windows, batch_size(self._settings, len(log)), random))
+        size = batch_size(self._settings, len(log), log.shape[1] // ITEMS_AN_EVENT)
+        batches = list(batched(windows, size, random))
         for batch in random.permutation(len(batches)):
             self._descent.step(self._loss(log, batches[batch]), factor)
             self._network.ids.detach().mul_(1 - self._settings.id_decay / len(batches))
