@@ -9,8 +9,7 @@ import click
 import polars as pl
 
 from genet_core.versions import Versions
-from genet_service.store import Store
-from genet_service.store.location import NOTE_FILE
+from genet_service.store import Store, is_served
 from genet_training.dataset import Dataset
 from genet_training.live.archive import Archive
 from genet_training.live.merging import merged
@@ -41,7 +40,7 @@ def move_to_archive(versions: Versions, store: Store) -> None:
     """Events leave the store only once they are safe in the folder that it is served with."""
     waiting = _snapshot(store)
     click.echo(f"Archived {Archive(versions.storage).add(waiting):,} live events.")
-    if versions.storage.read(NOTE_FILE):
+    if is_served(versions.location):
         store.trim(waiting.marks(store.identity))
     elif len(waiting.events):
         click.echo(f"They stay in the store too, as {versions.location} was never served with it.")

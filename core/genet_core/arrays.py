@@ -1,23 +1,17 @@
-"""Array types, and the decorator that compiles loops over them."""
+"""Array types, and small operations on them."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from genet_core.compiling import inner, kernel
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile with Numba, once a machine. Kernels assume that floats are finite."""
-    compiler = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
-    return cast(_Function, compiler(function))
 
 
 class Ragged(NamedTuple):
@@ -26,12 +20,14 @@ class Ragged(NamedTuple):
     starts: Ints
     values: Ints
 
-    def row(self, index: int) -> Ints:
-        return self.values[self.starts[index] : self.starts[index + 1]]
-
     def owners(self) -> Ints:
         """The row that each value stands in."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+
+@inner
+def row_of(source: Ragged, index: int) -> Ints:
+    return source.values[source.starts[index] : source.starts[index + 1]]
 
 
 class Links(NamedTuple):
@@ -44,9 +40,9 @@ class Links(NamedTuple):
 
 def offsets(lengths: Sequence[int] | Ints | Mask) -> Ints:
     """Where rows of these lengths start, and where the last one ends."""
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    starts[1:] = lengths
-    return np.add.accumulate(starts)
+    if isinstance(lengths, np.ndarray):
+        return np.cumulative_sum(lengths, dtype=np.int64, include_initial=True)
+    return np.fromiter(accumulate(lengths, initial=0), np.int64)
 
 
 def ragged(rows: Sequence[Sequence[int] | Ints]) -> Ragged:
@@ -58,6 +54,11 @@ def grouped(owners: Ints, values: Ints, count: int) -> Ragged:
     """Gather values into `count` rows by their owners, keeping their order."""
     order = np.argsort(owners, kind="stable")
     return Ragged(offsets(np.bincount(owners, minlength=count)), values[order].astype(np.int32))
+
+
+def only(source: Ragged, kept: Mask) -> Ragged:
+    """The same rows, with only the kept values."""
+    return Ragged(offsets(kept)[source.starts], source.values[kept])
 
 
 def grown(array: NDArray[Any], size: int, fill: Any) -> NDArray[Any]:
@@ -87,7 +88,7 @@ def take(source: Ragged, rows: Ints) -> Ragged:
     return Ragged(starts, values)
 
 
-@kernel
+@inner
 def dot(left: Floats, right: Floats) -> np.float32:
     """The inner product over the length of `left`."""
     total = np.float32(0)
@@ -96,20 +97,20 @@ def dot(left: Floats, right: Floats) -> np.float32:
     return total
 
 
-@kernel
+@inner
 def add_scaled(target: Floats, source: Floats, scale: float) -> None:
     factor = np.float32(scale)
     for i in range(len(target)):
         target[i] += factor * source[i]
 
 
-@kernel
+@inner
 def rescale(vector: Floats, scale: float) -> None:
     for i in range(len(vector)):
         vector[i] *= np.float32(scale)
 
 
-@kernel
+@inner
 def normalise(vector: Floats) -> None:
     rescale(vector, 1 / max(np.sqrt(dot(vector, vector)), 1e-12))
 

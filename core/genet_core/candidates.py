@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Links, Mask, Ragged, best, kernel
+from genet_core.arrays import Floats, Ints, Links, Mask, Ragged, best, row_of
+from genet_core.compiling import inner
 from genet_core.features.habits import RECALLED
 from genet_core.features.links import FAST_DECAY, MOST_FRIENDS
 from genet_core.features.rows import Scratch
@@ -43,7 +44,7 @@ class _Basket(NamedTuple):
     tallies: Floats
 
 
-@kernel
+@inner
 def gather(
     counts: Counts, askers: Askers, rules: Rules, found: Found, allowed: Mask, scratch: Scratch
 ) -> Ragged:
@@ -55,9 +56,9 @@ def gather(
     )
     for person in range(len(rules.k)):
         history, quotas = history_of(askers.histories, person), rules.quotas[person]
-        excluded = _row(rules.excluded, person)
+        excluded = row_of(rules.excluded, person)
         _ban(history, excluded, rules.repeats[person], slots)
-        offered = _row(rules.offered, person)
+        offered = row_of(rules.offered, person)
         _take(basket, offered, len(offered))
         if quotas.any():
             _take(basket, found.sequence[person], quotas[SEQUENCE])
@@ -67,7 +68,7 @@ def gather(
                 _take_own(basket, history, quotas[OWN])
             _take_recent(basket, counts.follows, history, 10, FAST_DECAY, quotas[FOLLOWS])
             _take_recent(basket, counts.together, history, 50, 0.98, quotas[TOGETHER])
-            friends, groups = _row(askers.friends, person), _row(askers.edges, person)
+            friends, groups = row_of(askers.friends, person), row_of(askers.edges, person)
             _take_peers(basket, counts, friends[:MOST_FRIENDS], groups, quotas[PEERS])
             _fill(basket, counts.popular, quotas[POPULAR], starts[person] + rules.k[person])
         starts[person + 1] = basket.size[0]
@@ -78,12 +79,7 @@ def gather(
     return Ragged(starts, basket.items[: basket.size[0]])
 
 
-@kernel
-def _row(source: Ragged, index: int) -> Ints:
-    return source.values[source.starts[index] : source.starts[index + 1]]
-
-
-@kernel
+@inner
 def _ban(history: History, excluded: Ints, repeats: bool, slots: Ints) -> None:
     """Rule out excluded items, those last met with a dislike and, without `repeats`, all seen."""
     for event, item in enumerate(history.items):
@@ -93,7 +89,7 @@ def _ban(history: History, excluded: Ints, repeats: bool, slots: Ints) -> None:
             slots[item] = _TAKEN
 
 
-@kernel
+@inner
 def _take(basket: _Basket, offered: Ints, quota: int) -> None:
     """Add the first `quota` of the offered items that are eligible and not in yet."""
     items, size, allowed, slots, _ = basket
@@ -106,7 +102,7 @@ def _take(basket: _Basket, offered: Ints, quota: int) -> None:
             quota -= 1
 
 
-@kernel
+@inner
 def _fill(basket: _Basket, popular: Ints, quota: int, wanted_size: int) -> None:
     """Add popular items, then any at all until the list can be filled."""
     _take(basket, popular[: 100 * quota], quota)
@@ -116,7 +112,7 @@ def _fill(basket: _Basket, popular: Ints, quota: int, wanted_size: int) -> None:
         _take(basket, added, wanted_size - basket.size[0])
 
 
-@kernel
+@inner
 def _take_tallied(basket: _Basket, touched: Ints, quota: int) -> None:
     """Add the touched items with the highest tallies, and clear the tallies."""
     scores, tallies = np.empty(len(touched), np.float32), basket.tallies
@@ -125,7 +121,7 @@ def _take_tallied(basket: _Basket, touched: Ints, quota: int) -> None:
     _take(basket, touched[best(scores, quota)], quota)
 
 
-@kernel
+@inner
 def _take_own(basket: _Basket, history: History, quota: int) -> None:
     items, slots, tallies = history.items[-RECALLED:], basket.slots, basket.tallies
     touched, count, slow = np.empty(len(items), np.int32), 0, 1.0
@@ -139,7 +135,7 @@ def _take_own(basket: _Basket, history: History, quota: int) -> None:
     _take_tallied(basket, touched[:count], quota)
 
 
-@kernel
+@inner
 def _take_linked(basket: _Basket, links: Links, sources: Ints, weights: Floats, quota: int) -> None:
     """Add the items that the weighted sources link to most."""
     starts, items, strengths = links
@@ -158,7 +154,7 @@ def _take_linked(basket: _Basket, links: Links, sources: Ints, weights: Floats, 
     _take_tallied(basket, touched[:count], quota)
 
 
-@kernel
+@inner
 def _take_recent(
     basket: _Basket, links: Links, history: History, depth: int, decay: float, quota: int
 ) -> None:
@@ -171,7 +167,7 @@ def _take_recent(
     _take_linked(basket, links, sources[:count], weights, quota)
 
 
-@kernel
+@inner
 def _take_peers(basket: _Basket, counts: Counts, friends: Ints, groups: Ints, quota: int) -> None:
     """Friends and people with the same attributes share the quota."""
     if quota and len(friends):

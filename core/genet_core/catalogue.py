@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from genet_core.arrays import Floats, Ints, Ragged, grown, offsets, unit_rows
 from genet_core.attributes import Attributes, Kind, coerce, updated
 from genet_core.columns import LiveColumns
 from genet_core.errors import RequestError
+from genet_core.feedback import FIRST_EVENTS
 from genet_core.filters import Eligible, passing, within
 from genet_core.hyperedges import Joiner, on_sphere, rarest
-from genet_core.items import STATS, Shelf, Stat, bare_shelf, new_records
+from genet_core.items import STATS, Shelf, Stat, bare_shelf, new_records, record_of, records_of
 from genet_core.model import Model
 from genet_core.query import Near
 
-OBSERVED = 20  # events of a new item that shape it; the next training learns from all
 POOLED = 1000  # trained items without events that are searched with the added ones
 _RULES_KEPT = 16
 
@@ -65,17 +64,19 @@ class Catalogue:
             return np.maximum(rows, added)
         return rows
 
+    def id(self, row: int) -> str:
+        trained = self._trained
+        return self._model.item_ids[row] if row < trained else self._added_ids[row - trained]
+
     def ids(self, rows: Ints) -> list[str]:
-        ids = self._model.item_ids.ids(np.minimum(rows, self._trained - 1))
-        if self._added:
-            for place in np.flatnonzero(rows >= self._trained).tolist():
-                ids[place] = self._added_ids[rows[place] - self._trained]
-        return ids
+        if self._added and (rows >= self._trained).any():
+            return list(map(self.id, rows.tolist()))
+        return self._model.item_ids.ids(rows)
 
     def attributes(self, row: int) -> Attributes:
         if row in self._edited or row >= self._trained:
             return self._edited.get(row, {})
-        trained: Attributes = orjson.loads(self._model.item_attributes.ids([row])[0])
+        trained: Attributes = orjson.loads(self._model.item_attributes[row])
         return trained
 
     def check(self, attributes: Mapping[str, Any]) -> None:
@@ -101,7 +102,7 @@ class Catalogue:
 
     def observe(self, item_id: str, companions: Sequence[str]) -> None:
         """Note an event of a new item, with what that person had just before."""
-        if len(self._companions[item_id]) < OBSERVED:
+        if len(self._companions[item_id]) < FIRST_EVENTS:
             self._companions[item_id].append(tuple(companions))
             if (row := self._row(item_id)) >= 0:
                 self._renew(item_id, row)
@@ -113,14 +114,11 @@ class Catalogue:
         new = (rows < 0) | (self._model.records[rows, Stat.NEW] > 0)
         return {ids[place] for place in np.flatnonzero(new)}
 
-    def is_new(self, item_id: str) -> bool:
-        return bool(self.new_among([item_id]))
-
     def describe(self, item_id: str) -> dict[str, Any] | None:
         row = self._row(item_id)
         if row < 0:
             return None
-        record = self.records(np.array([row]))[0]
+        record = record_of(self.shelf, row)
         return {
             "attributes": self.attributes(row),
             "hidden": not self._visible[row],
@@ -129,10 +127,7 @@ class Catalogue:
         }
 
     def records(self, rows: Ints) -> Floats:
-        return _pick(self.shelf.records, self.shelf.added_records, rows)
-
-    def edges(self, rows: Ints) -> Ints:
-        return _pick(self.shelf.edges, self.shelf.added_edges, rows)
+        return records_of(self.shelf, rows)
 
     def eligible(self, conditions: Mapping[str, Any] | None, near: Near | None) -> Eligible:
         """The visible items that pass the rules. The last few answers are kept."""
@@ -201,10 +196,3 @@ class Catalogue:
             vectors = (2 * record[:-STATS] + sum(pulls)).reshape(2, -1) / (2 + len(pulls))
             record[:-STATS] = (unit_rows(vectors) if model.facts.cosine else vectors).ravel()
             record[Stat.REACH] = max(record[Stat.REACH], 1)
-
-
-def _pick(trained: NDArray[Any], added: NDArray[Any], rows: Ints) -> NDArray[Any]:
-    picked = trained[np.minimum(rows, len(trained) - 1)]
-    later = rows >= len(trained)
-    picked[later] = added[rows[later] - len(trained)]
-    return picked

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, grouped, grown
+from genet_core.arrays import Floats, Ints, grouped, grown, row_of
 from genet_core.attributes import Attributes, Kind, kind_of, label
 from genet_core.hyperedges import SEPARATOR
 from genet_core.model import Columns
@@ -82,7 +82,7 @@ class LiveColumns:
         labels = [name + SEPARATOR + value for value in values]
         for one, row in zip(labels, self._trained.labels.rows(labels), strict=True):
             if row >= 0:
-                held[self._trained.holders.row(row)] += 1
+                held[row_of(self._trained.holders, row)] += 1
             if one in self._gained:
                 held[list(self._gained[one])] += 1
             if one in self._lost:

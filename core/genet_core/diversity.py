@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, best, unit_rows
+from genet_core.arrays import Floats, Ints, best, dot, unit_rows
+from genet_core.compiling import kernel
 
-SPARE = 40, 400  # fewest and most candidates beyond the best k that a varied list draws on
+FEWEST_SPARE, MOST_SPARE = 40, 400  # candidates beyond the best k that a varied list draws on
 
 
 def pool_for(scores: Floats, k: int) -> Ints:
-    return best(scores, k + int(np.clip(4 * k, *SPARE)))
+    return best(scores, k + min(max(4 * k, FEWEST_SPARE), MOST_SPARE))
 
 
 def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tuple[Ints, Floats]:
@@ -17,13 +18,23 @@ def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tupl
     At diversity 0.5, a twin of an earlier pick falls by about the pool's range of scores; at 1,
     little but likeness counts. Returns the places and their lowered scores, which never rise.
     """
-    vectors, left = unit_rows(vectors), scores.astype(np.float64)
     penalty = diversity / (1.05 - diversity) * max(float(np.ptp(scores)), 1e-6)
-    likeness = np.zeros(len(scores))
-    places, lowered = np.empty(min(k, len(scores)), np.int64), np.empty(min(k, len(scores)))
-    for rank in range(len(places)):
-        adjusted = left - penalty * likeness
-        place = places[rank] = adjusted.argmax()
-        lowered[rank], left[place] = adjusted[place], -np.inf
-        np.maximum(likeness, vectors @ vectors[place], out=likeness)
+    return _pick(scores, unit_rows(vectors), min(k, len(scores)), penalty)
+
+
+@kernel
+def _pick(scores: Floats, vectors: Floats, count: int, penalty: float) -> tuple[Ints, Floats]:
+    places, lowered = np.empty(count, np.int64), np.empty(count)
+    likeness, left = np.zeros(len(scores)), np.ones(len(scores), np.bool_)
+    for rank in range(count):
+        chosen, highest = -1, 0.0
+        for place in range(len(scores)):
+            if left[place]:
+                if rank:
+                    like = dot(vectors[place], vectors[places[rank - 1]])
+                    likeness[place] = max(likeness[place], like)
+                adjusted = scores[place] - penalty * likeness[place]
+                if chosen < 0 or adjusted > highest:
+                    chosen, highest = place, adjusted
+        places[rank], lowered[rank], left[chosen] = chosen, highest, False
     return places, lowered

@@ -1,11 +1,12 @@
 """Queries in, lists out, a batch at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Ragged, best, kernel, offsets, ragged
+from genet_core.arrays import Floats, Ints, Ragged, offsets, ragged, row_of
 from genet_core.candidates import Rules
 from genet_core.catalogue import Catalogue
 from genet_core.diversity import diversify, pool_for
@@ -15,14 +16,15 @@ from genet_core.histories import Askers, history_of
 from genet_core.items import STATS
 from genet_core.model import Model, Quotas
 from genet_core.people import People
+from genet_core.planning import planned
 from genet_core.query import Event, Listing, Query, Route, Source
-from genet_core.ranker import Head, scored, scored_for_one, space_out
+from genet_core.ranker import Head, ranked, scored_for_one
 from genet_core.reasons import Reasons
 from genet_core.scoring import Described, Describer
 from genet_core.search import Search, exact_searches
 
 RANK_ALL_UP_TO = 300  # eligible items; among so few, no candidate source is needed
-ORDINARY_K = 40  # quotas grow in proportion past this
+STEPS_WORTH_KEEPING = 8  # of the GRU; fewer are quicker to take again than to store
 BATCH = 128
 _ROUTE_HEADS: dict[Route, Head] = {
     "next": Head.NEXT,
@@ -38,7 +40,7 @@ _SOURCES: dict[int, Source] = {
 }
 
 
-class _Ranked(NamedTuple):
+class _Batch(NamedTuple):
     """A batch on its way to becoming listings."""
 
     askers: Askers
@@ -85,30 +87,27 @@ class Engine:
     def warm_up(self) -> None:
         """Load or compile every kernel, so that no request waits for that."""
         events = [Event(id_) for id_ in self.model.item_ids.ids(self.model.counts.popular[:3])]
-        self.answer([Query(route, events=events, explain=True) for route in _ROUTE_HEADS])
+        options = Query(events=events, explain=True, diversity=0.5)
+        self.answer([replace(options, route=route) for route in _ROUTE_HEADS])
 
     def _list(self, queries: Sequence[Query], eligible: Eligible) -> list[Listing]:
         shelf, askers = self.catalogue.shelf, self.people.askers(queries)
-        routes = np.array([_ROUTE_HEADS[query.route] for query in queries], np.int64)
-        heads, profile = _heads(askers, self.model.users.histories.starts, routes)
+        heads, profile, rules = self._rules(queries, askers, eligible)
         memos = self._memos(queries)
         intents, steps = self._describer.intents(shelf, askers, memos)
-        rules = self._rules(queries, heads, profile, eligible)
         described = self._describer.describe(shelf, askers, intents, rules, eligible)
-        candidates, features, new = described
-        scores = scored(self.model.ranker, features, new, candidates.starts, heads, profile)
-        space_out(scores, new, candidates.starts)
-        ranked = _Ranked(askers, described, heads, profile, scores)
-        top = _top(scores, candidates.starts, rules.k)
-        ids, values = self.catalogue.ids(candidates.values[top.values]), scores[top.values].tolist()
-        bounds, kinds, moved, listings = top.starts.tolist(), heads.tolist(), steps.tolist(), []
+        scores, top = ranked(self.model.ranker, *described, heads, profile, rules.k)
+        batch = _Batch(askers, described, heads, profile, scores)
+        ids = self.catalogue.ids(described.candidates.values[top.values])
+        values, bounds = scores[top.values].tolist(), top.starts.tolist()
+        kinds, moved, listings = heads.tolist(), steps.tolist(), []
         for person, query in enumerate(queries):
             cut = slice(bounds[person], bounds[person + 1])
             listing = Listing(ids[cut], values[cut], _SOURCES[kinds[person]])
-            if moved[person]:
+            if moved[person] >= STEPS_WORTH_KEEPING:
                 listing.memo = memos[person].tobytes()
             if query.diversity or query.explain or query.with_attributes:
-                self._finish(listing, query, ranked, person, top.values[cut])
+                self._finish(listing, query, batch, person, top.values[cut])
             listings.append(listing)
         return listings
 
@@ -118,27 +117,29 @@ class Engine:
         return np.frombuffer(bytearray().join(memos), np.float32).reshape(len(queries), -1)
 
     def _rules(
-        self, queries: Sequence[Query], heads: Ints, profile: Floats, eligible: Eligible
-    ) -> Rules:
-        usual = "allow" if self.model.facts.repeats else "never"
-        repeats = [
-            query.route != "similar"
-            and (usual if query.repeats == "auto" else query.repeats) == "allow"
-            for query in queries
+        self, queries: Sequence[Query], askers: Askers, eligible: Eligible
+    ) -> tuple[Ints, Floats, Rules]:
+        """Each person's head, the share of the profile head, and what the list may hold."""
+        few = eligible.count <= RANK_ALL_UP_TO
+        wishes = [
+            (_ROUTE_HEADS[q.route], q.k, self._repeats(q), few or q.candidates is not None)
+            for q in queries
         ]
-        k = np.array([query.k for query in queries], np.int64)
-        quotas = _quotas(self._quotas, heads, profile, k)
-        offered = self._item_rows([query.candidates or () for query in queries])
-        closed = [query.candidates is not None for query in queries]
-        if eligible.count <= RANK_ALL_UP_TO:
-            offered = ragged(
-                [offered.row(i) if own else eligible.rows for i, own in enumerate(closed)]
-            )
-            quotas[:] = 0
-        elif any(closed):
-            quotas[closed] = 0
         excluded = self._item_rows([query.exclude for query in queries])
-        return Rules(k, np.array(repeats), excluded, offered, quotas)
+        offered = self._item_rows([query.candidates or () for query in queries])
+        if few:
+            offered = ragged(
+                [
+                    eligible.rows if query.candidates is None else row_of(offered, person)
+                    for person, query in enumerate(queries)
+                ]
+            )
+        trained = self.model.users.histories.starts
+        return planned(self._quotas, trained, askers, np.array(wishes, np.int64), excluded, offered)
+
+    def _repeats(self, query: Query) -> bool:
+        allowed = self.model.facts.repeats if query.repeats == "auto" else query.repeats == "allow"
+        return allowed and query.route != "similar"
 
     def _item_rows(self, lists: Sequence[Sequence[str]]) -> Ragged:
         if not any(lists):
@@ -147,15 +148,15 @@ class Engine:
         return Ragged(offsets([len(ids) for ids in lists]), rows)
 
     def _finish(
-        self, listing: Listing, query: Query, ranked: _Ranked, person: int, places: Ints
+        self, listing: Listing, query: Query, batch: _Batch, person: int, places: Ints
     ) -> None:
         """Apply the options that few queries use. `places` are the listing's candidates."""
-        candidates, features, new = ranked.described
+        candidates, features, new = batch.described
         if query.diversity and len(places):
             start, end = candidates.starts[person : person + 2]
-            pool = start + pool_for(ranked.scores[start:end], query.k)
+            pool = start + pool_for(batch.scores[start:end], query.k)
             vectors = self.catalogue.records(candidates.values[pool])[:, :-STATS]
-            picked, lowered = diversify(ranked.scores[pool], vectors, query.k, query.diversity)
+            picked, lowered = diversify(batch.scores[pool], vectors, query.k, query.diversity)
             places, listing.scores = pool[picked], lowered.tolist()
             listing.item_ids = self.catalogue.ids(candidates.values[places])
         items = candidates.values[places]
@@ -164,49 +165,9 @@ class Engine:
         if query.explain:
 
             def score(rows: Floats) -> Floats:
-                flags, head = np.resize(new[places], len(rows)), ranked.heads[person]
-                return scored_for_one(self.model.ranker, rows, flags, head, ranked.profile[person])
+                flags, head = np.resize(new[places], len(rows)), batch.heads[person]
+                return scored_for_one(self.model.ranker, rows, flags, head, batch.profile[person])
 
-            history = history_of(ranked.askers.histories, person)
+            history = history_of(batch.askers.histories, person)
             reasons = Reasons(self.model, self.catalogue, history)
             listing.reasons = reasons.of(items, features[places], score)
-
-
-@kernel
-def _heads(askers: Askers, trained_starts: Ints, routes: Ints) -> tuple[Ints, Floats]:
-    """Each person's head, and the share of the profile head, which fades with each liked event."""
-    heads, profile = routes.copy(), np.zeros(len(routes), np.float32)
-    for person, user in enumerate(askers.users):
-        events = (history_of(askers.histories, person).weights > 0).sum()
-        described = (
-            askers.friends.starts[person + 1] > askers.friends.starts[person]
-            or askers.edges.starts[person + 1] > askers.edges.starts[person]
-        )
-        if not events:
-            heads[person] = Head.PROFILE.value if described else Head.POPULAR.value
-        elif described and (user < 0 or trained_starts[user + 1] == trained_starts[user]):
-            profile[person] = 0.5**events if events < 10 else 0
-    return heads, profile
-
-
-@kernel
-def _quotas(by_head: Ints, heads: Ints, profile: Floats, k: Ints) -> Ints:
-    quotas = np.empty((len(heads), by_head.shape[1]), np.int64)
-    for person, head in enumerate(heads):
-        for source in range(by_head.shape[1]):
-            blended = by_head[Head.PROFILE.value, source] if profile[person] else 0
-            quota = max(by_head[head, source], blended)
-            quotas[person, source] = quota * max(k[person], ORDINARY_K) // ORDINARY_K
-    return quotas
-
-
-@kernel
-def _top(scores: Floats, starts: Ints, k: Ints) -> Ragged:
-    """Where each person's k best scores stand."""
-    bounds, places = np.zeros(len(starts), np.int64), np.empty(len(scores), np.int32)
-    for person in range(len(k)):
-        chosen = best(scores[starts[person] : starts[person + 1]], k[person])
-        bounds[person + 1] = bounds[person] + len(chosen)
-        for rank, place in enumerate(chosen):
-            places[bounds[person] + rank] = starts[person] + place
-    return Ragged(bounds, places[: bounds[-1]])

@@ -13,6 +13,7 @@ DEFAULT_WEIGHTS = {
     "dislike": -2.0,
 }
 DISLIKED_SHARE = 0.2  # of the top rating: one star of five
+FIRST_EVENTS = 20  # of a new item, which shape it; the next training learns from all
 
 
 class Feedback(BaseModel, frozen=True):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, add_scaled, kernel
+from genet_core.arrays import Floats, Ints, add_scaled
+from genet_core.compiling import inner, kernel
 from genet_core.histories import Histories, History, history_of
 from genet_core.items import Shelf, record_of
 
@@ -49,18 +50,18 @@ def step(gru: Gru, vector: Floats, state: Floats) -> None:
         state[i] = (one - update) * new + update * state[i]
 
 
-@kernel
+@inner
 def _sigmoid(value: float) -> np.float32:
     power = np.exp(min(-np.float32(value), np.float32(60)))
     return np.float32(np.float32(1) / (np.float32(1) + power))
 
 
-@kernel
+@inner
 def _first_covered(length: int, window: int) -> int:
     return max(0, (length // window - 1) * window)
 
 
-@kernel
+@inner
 def _digest(gru: Gru, shelf: Shelf, history: History, start: int, end: int) -> tuple[int, int]:
     """48 bits that change with the model, the events, and the vectors of added items."""
     code = np.int64(gru.state_weights[0, 0] * 1e12) + start
@@ -98,7 +99,7 @@ def advance(gru: Gru, shelf: Shelf, window: int, histories: Histories, memos: Fl
     return steps
 
 
-@kernel
+@inner
 def resume(trained: Histories, states: Floats, users: Ints, memos: Floats) -> None:
     """Start each trained user who brought no memo from the state that training left."""
     for person, user in enumerate(users):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Ragged, kernel
+from genet_core.arrays import Floats, Ints, Ragged
+from genet_core.compiling import inner, kernel
 
 
 class Histories(NamedTuple):
@@ -34,7 +35,7 @@ class Askers(NamedTuple):
     idle: Floats  # seconds known to have passed since their last event
 
 
-@kernel
+@inner
 def history_of(histories: Histories, person: int) -> History:
     start, end = histories.starts[person], histories.starts[person + 1]
     return History(
@@ -56,7 +57,7 @@ def continued(trained: Histories, users: Ints, live: Histories) -> Histories:
     return whole
 
 
-@kernel
+@inner
 def _copy(source: Histories, person: int, target: Histories, at: int) -> int:
     for event in range(source.starts[person], source.starts[person + 1]):
         if source.items[event] >= 0 and source.weights[event] != 0:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, add_scaled, kernel, normalise, rescale
+from genet_core.arrays import Floats, add_scaled, normalise, rescale, row_of
+from genet_core.compiling import inner
 from genet_core.gru import MEMO_HEAD, Gru
 from genet_core.histories import Askers, History, history_of
 from genet_core.items import Edges, Shelf, edges_of, record_of
@@ -24,7 +25,7 @@ class Intents(NamedTuple):
     recent: Floats  # likewise, fading with age
 
 
-@kernel
+@inner
 def intents_of(
     users: Users, edges: Edges, gru: Gru, shelf: Shelf, cosine: bool, askers: Askers, memos: Floats
 ) -> Intents:
@@ -53,7 +54,7 @@ def intents_of(
     return Intents(sequence, taste, mean, recent)
 
 
-@kernel
+@inner
 def last_liked(history: History) -> int:
     """The item of the newest event that was not against it, or -1."""
     for event in range(len(history.items) - 1, -1, -1):
@@ -62,7 +63,7 @@ def last_liked(history: History) -> int:
     return -1
 
 
-@kernel
+@inner
 def _update(
     users: Users, edges: Edges, shelf: Shelf, askers: Askers, person: int, vector: Floats
 ) -> None:
@@ -71,9 +72,9 @@ def _update(
     They join the hyperedges of their attributes and their friends' circles, and then those of
     their items.
     """
-    own = set(askers.edges.values[askers.edges.starts[person] : askers.edges.starts[person + 1]])
-    for at in range(askers.friends.starts[person], askers.friends.starts[person + 1]):
-        own.add(users.circle[askers.friends.values[at]])
+    own = set(row_of(askers.edges, person))
+    for friend in row_of(askers.friends, person):
+        own.add(users.circle[friend])
     own.discard(np.int32(-1))
     joined, history = own.copy(), history_of(askers.histories, person)
     for event in range(max(0, len(history.items) - TRAINED_MASS), len(history.items)):
@@ -85,7 +86,7 @@ def _update(
         add_scaled(vector, edges.taste[edge], share)
 
 
-@kernel
+@inner
 def _fold_in(
     shelf: Shelf, history: History, learnt: int, taste: Floats, mean: Floats, recent: Floats
 ) -> None:

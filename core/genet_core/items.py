@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel, unit_rows
+from genet_core.arrays import Floats, Ints, unit_rows
+from genet_core.compiling import inner, kernel
 
 
 class Stat(IntEnum):
@@ -53,7 +54,7 @@ class Edges(NamedTuple):
     audience: Floats  # mean over its items, less the mean over all
 
 
-@kernel
+@inner
 def record_of(shelf: Shelf, item: int) -> Floats:
     trained = len(shelf.records)
     record: Floats = shelf.records[item] if item < trained else shelf.added_records[item - trained]
@@ -61,6 +62,15 @@ def record_of(shelf: Shelf, item: int) -> Floats:
 
 
 @kernel
+def records_of(shelf: Shelf, items: Ints) -> Floats:
+    records = np.empty((len(items), shelf.records.shape[1]), np.float32)
+    for row, item in enumerate(items):
+        for column, value in enumerate(record_of(shelf, item)):
+            records[row, column] = value
+    return records
+
+
+@inner
 def edges_of(shelf: Shelf, item: int) -> Ints:
     trained = len(shelf.edges)
     edges: Ints = shelf.edges[item] if item < trained else shelf.added_edges[item - trained]

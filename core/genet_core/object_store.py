@@ -30,6 +30,9 @@ class ObjectStore:
             raise GenetError(f"cannot open {url}: {error}") from error
         self._root = root.rstrip("/")
 
+    def identity(self) -> str:
+        return str(self._root)
+
     def check_writable(self) -> None:
         self.write(".probe", b"")
         self.remove(".probe")

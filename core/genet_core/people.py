@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import orjson
 
-from genet_core.arrays import Ints, Ragged, offsets, ragged, take
+from genet_core.arrays import Floats, Ints, Ragged, offsets, only, ragged, row_of, take
 from genet_core.attributes import Attributes, coerce, updated
 from genet_core.catalogue import Catalogue
-from genet_core.histories import Askers, Histories, continued
+from genet_core.compiling import kernel
+from genet_core.histories import Askers, Histories, continued, history_of
 from genet_core.hyperedges import Joiner
-from genet_core.model import Model
+from genet_core.model import Model, Users
 from genet_core.query import Event, Query
 
 
@@ -54,22 +55,21 @@ class People:
         model, weight = self._model, self._model.facts.feedback.weight
         users = self._rows([query.user_id or "" for query in queries])
         events = [event for query in queries for event in query.events]
-        timed = len(model.counts.periods) > 0
         live = Histories(
             offsets([len(query.events) for query in queries]),
             self._catalogue.rows([event.item_id for event in events]),
             np.array([weight(event.event_type, event.rating) for event in events], np.float32),
-            np.array([timed and (event.timestamp or 0) for event in events], np.float64),
+            np.array([event.timestamp or 0 for event in events], np.float64),
         )
-        histories = continued(model.users.histories, users, live)
-        idle = np.zeros(len(queries))
-        for person, query in enumerate(queries):
-            end = histories.starts[person + 1] if timed and not query.events else 0
-            if end and end > histories.starts[person] and histories.times[end - 1]:
-                idle[person] = max(model.counts.periods[-1] - histories.times[end - 1], 0)
-        return Askers(
-            users, histories, self._friends(queries, users), self._edges(queries, users), idle
-        )
+        askers = _askers(model.users, model.counts.periods, users, live)
+        if any(query.friends is not None for query in queries):
+            askers = askers._replace(friends=self._friends(queries, askers))
+        if self._any_erased:
+            kept = ~self._erased[askers.friends.values]
+            askers = askers._replace(friends=only(askers.friends, kept))
+        if any(query.attributes for query in queries):
+            askers = askers._replace(edges=self._edges(queries, askers))
+        return askers
 
     def _rows(self, user_ids: Sequence[str]) -> Ints:
         rows = self._model.user_ids.rows(user_ids)
@@ -81,33 +81,24 @@ class People:
         return int(self._rows([user_id])[0])
 
     def _attributes(self, row: int) -> Attributes:
-        return orjson.loads(self._model.user_attributes.ids([row])[0]) if row >= 0 else {}
+        return orjson.loads(self._model.user_attributes[row]) if row >= 0 else {}
 
-    def _friends(self, queries: Sequence[Query], users: Ints) -> Ragged:
-        friends = take(self._model.users.friends, users)
-        if any(query.friends is not None for query in queries):
-            friends = ragged(
-                [
-                    friends.row(person)
-                    if query.friends is None
-                    else np.setdiff1d(self._rows(query.friends), [-1, users[person]])
-                    for person, query in enumerate(queries)
-                ]
-            )
-        if self._any_erased:
-            kept = ~self._erased[friends.values]
-            return Ragged(offsets(kept)[friends.starts], friends.values[kept])
-        return friends
-
-    def _edges(self, queries: Sequence[Query], users: Ints) -> Ragged:
-        edges = take(self._model.users.edges, users)
-        if not any(query.attributes for query in queries):
-            return edges
+    def _friends(self, queries: Sequence[Query], askers: Askers) -> Ragged:
         return ragged(
             [
-                self._join(users[person], query.attributes)
+                row_of(askers.friends, person)
+                if query.friends is None
+                else np.setdiff1d(self._rows(query.friends), [-1, askers.users[person]])
+                for person, query in enumerate(queries)
+            ]
+        )
+
+    def _edges(self, queries: Sequence[Query], askers: Askers) -> Ragged:
+        return ragged(
+            [
+                self._join(askers.users[person], query.attributes)
                 if query.attributes
-                else edges.row(person)
+                else row_of(askers.edges, person)
                 for person, query in enumerate(queries)
             ]
         )
@@ -116,3 +107,16 @@ class People:
         attributes = updated(self._attributes(row), changes, self._model.facts.user_kinds)
         edges = self._model.edge_names.rows(self._joiner.names([attributes])[0])
         return edges[edges >= 0]
+
+
+@kernel
+def _askers(trained: Users, periods: Floats, users: Ints, live: Histories) -> Askers:
+    """Someone without live events has been idle from their last event to the end of the data."""
+    if not len(periods):
+        live.times[:] = 0
+    histories, idle = continued(trained.histories, users, live), np.zeros(len(users))
+    for person in range(len(users) if len(periods) else 0):
+        times = history_of(histories, person).times
+        if live.starts[person] == live.starts[person + 1] and len(times) and times[-1]:
+            idle[person] = max(periods[-1] - times[-1], 0)
+    return Askers(users, histories, take(trained.friends, users), take(trained.edges, users), idle)

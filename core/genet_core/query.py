@@ -55,7 +55,7 @@ class Query:
 
 @dataclass(slots=True)
 class Listing:
-    """min(k, eligible) distinct items, best first. `memo` is set when the GRU state moved on."""
+    """min(k, eligible) distinct items, best first. `memo` is a GRU state worth keeping."""
 
     item_ids: list[str]
     scores: list[float]

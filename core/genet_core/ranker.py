@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, best, kernel, offsets
+from genet_core.arrays import Floats, Ints, Ragged, best, offsets
+from genet_core.compiling import inner, kernel
 
 HIDDEN = 32
 SPACING = 3
@@ -34,6 +35,30 @@ class Ranker(NamedTuple):
 
 
 @kernel
+def ranked(
+    ranker: Ranker,
+    candidates: Ragged,
+    features: Floats,
+    new: Ints,
+    heads: Ints,
+    profile: Floats,
+    k: Ints,
+) -> tuple[Floats, Ragged]:
+    """Each candidate's score, and where each person's k best stand among all the candidates."""
+    starts = candidates.starts
+    scores = scored(ranker, features, new, starts, heads, profile)
+    bounds, places = np.zeros(len(starts), np.int64), np.empty(len(scores), np.int32)
+    for person in range(len(k)):
+        start, end = starts[person], starts[person + 1]
+        _space_out(scores[start:end], new[start:end])
+        chosen = best(scores[start:end], k[person])
+        bounds[person + 1] = bounds[person] + len(chosen)
+        for rank, place in enumerate(chosen):
+            places[bounds[person] + rank] = start + place
+    return scores, Ragged(bounds, places[: bounds[-1]])
+
+
+@kernel
 def scored(
     ranker: Ranker, features: Floats, new: Ints, starts: Ints, heads: Ints, profile: Floats
 ) -> Floats:
@@ -53,22 +78,21 @@ def scored(
     return scores
 
 
-@kernel
-def space_out(scores: Floats, new: Ints, starts: Ints) -> None:
+@inner
+def _space_out(scores: Floats, new: Ints) -> None:
     """Lower scores in place, so that each further new item stands behind `SPACING` more old ones.
 
     Their offset is fair on average, but where little is known of a person, old items score low
     and untried ones would take the whole list. The order among new items is kept.
     """
-    for person in range(len(starts) - 1):
-        own, flags = scores[starts[person] : starts[person + 1]], new[starts[person] :]
-        fresh, old = np.flatnonzero(flags[: len(own)]), own[flags[: len(own)] == 0]
-        if len(fresh) < 2 or not len(old):
-            continue
-        old = old[best(old, SPACING * len(fresh))]
-        for rank, place in enumerate(fresh[best(own[fresh], len(fresh))][1:]):
-            ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - 1e-4 * (rank + 1)
-            own[place] = min(own[place], ceiling)
+    fresh = np.flatnonzero(new)
+    if not 1 < len(fresh) < len(scores):
+        return
+    old = scores[new == 0]
+    old = old[best(old, SPACING * len(fresh))]
+    for rank, place in enumerate(fresh[best(scores[fresh], len(fresh))][1:]):
+        ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - 1e-4 * (rank + 1)
+        scores[place] = min(scores[place], ceiling)
 
 
 def scored_for_one(
@@ -78,7 +102,7 @@ def scored_for_one(
     return scored(ranker, features, new, offsets([len(features)]), heads, shares)
 
 
-@kernel
+@inner
 def _apply(ranker: Ranker, head: int, rows: Floats) -> Floats:
     linear, bias, second = ranker.linear[head], ranker.bias[head], ranker.second[head]
     hidden, scores = rows @ ranker.first[head], np.empty(len(rows), np.float32)

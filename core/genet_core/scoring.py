@@ -7,14 +7,15 @@ import numpy as np
 
 from genet_core import candidates as sources
 from genet_core import gru
-from genet_core.arrays import Floats, Ints, Ragged, grown, kernel
+from genet_core.arrays import Floats, Ints, Mask, Ragged, grown
 from genet_core.candidates import Found, Rules, gather
+from genet_core.compiling import kernel
 from genet_core.features.rows import Scratch, feature_rows
 from genet_core.filters import Eligible
 from genet_core.histories import Askers
 from genet_core.intents import Intents, intents_of
-from genet_core.items import Shelf
-from genet_core.model import SPACES, Model
+from genet_core.items import Edges, Shelf
+from genet_core.model import SPACES, Counts, Model, Users
 from genet_core.search import Search, nearest, nearest_among
 
 MOST_SEEN_SKIPPED = 2000
@@ -45,11 +46,9 @@ class Describer:
 
     def intents(self, shelf: Shelf, askers: Askers, memos: Floats) -> tuple[Intents, Ints]:
         """The askers' vectors, and the GRU steps taken. Brings `memos` up to date in place."""
-        model, users = self._model, self._model.users
-        gru.resume(users.histories, users.states, askers.users, memos)
-        steps = gru.advance(model.gru, shelf, model.facts.window, askers.histories, memos)
-        cosine = model.facts.cosine
-        return intents_of(users, model.edges, model.gru, shelf, cosine, askers, memos), steps
+        model, facts = self._model, self._model.facts
+        learnt = model.users, model.edges, model.gru, facts.window, facts.cosine
+        return _intents(*learnt, shelf, askers, memos)
 
     def describe(
         self, shelf: Shelf, askers: Askers, intents: Intents, rules: Rules, eligible: Eligible
@@ -62,15 +61,48 @@ class Describer:
         )
         new = nearest_among(shelf, eligible.new, 1, intents.mean, wanted[sources.NEW])
         found = Found(by_sequence, by_taste, new)
-        candidates = gather(model.counts, askers, rules, found, eligible.mask, scratch)
-        rows = feature_rows(shelf, model.edges, model.counts, askers, intents, candidates, scratch)
-        return Described(candidates, *rows)
+        return _describe(
+            model.edges, model.counts, shelf, askers, intents, rules, found, eligible.mask, scratch
+        )
 
     def _room_for(self, items: int) -> Scratch:
         slots, tallies, edge_tallies = self._scratch
         if len(slots) < items:
             self._scratch = Scratch(grown(slots, items, -1), grown(tallies, items, 0), edge_tallies)
         return self._scratch
+
+
+@kernel
+def _intents(
+    users: Users,
+    edges: Edges,
+    weights: gru.Gru,
+    window: int,
+    cosine: bool,
+    shelf: Shelf,
+    askers: Askers,
+    memos: Floats,
+) -> tuple[Intents, Ints]:
+    gru.resume(users.histories, users.states, askers.users, memos)
+    steps = gru.advance(weights, shelf, window, askers.histories, memos)
+    return intents_of(users, edges, weights, shelf, cosine, askers, memos), steps
+
+
+@kernel
+def _describe(
+    edges: Edges,
+    counts: Counts,
+    shelf: Shelf,
+    askers: Askers,
+    intents: Intents,
+    rules: Rules,
+    found: Found,
+    allowed: Mask,
+    scratch: Scratch,
+) -> Described:
+    candidates = gather(counts, askers, rules, found, allowed, scratch)
+    features, new = feature_rows(shelf, edges, counts, askers, intents, candidates, scratch)
+    return Described(candidates, features, new)
 
 
 @kernel

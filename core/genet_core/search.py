@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, best, dot, kernel
+from genet_core.arrays import Floats, Ints, best, dot
+from genet_core.compiling import kernel
 from genet_core.filters import Eligible
 from genet_core.items import Shelf, Stat, record_of
 from genet_core.model import SPACES, Model
@@ -12,7 +13,7 @@ from genet_core.model import SPACES, Model
 Search = Callable[[Floats, int], Ints]
 """Queries [n, dim] and a depth to the best rows [n, depth] by inner product; -1 pads."""
 
-USUAL_DEPTH = 100
+SHALLOWEST = 64
 EXACT_UP_TO = 20_000  # eligible items; among so few, looking at each beats the index
 DEEPEST = 25_600
 _SCORES_AT_ONCE = 1 << 22
@@ -43,16 +44,27 @@ def nearest(
     The index knows no rules, so it is asked for more the fewer items pass. Each query's depth is
     its own, so that its answer does not depend on the batch.
     """
-    if not wanted.any():
-        return np.empty((len(queries), 0), np.int32)
+    deepest = min(DEEPEST, len(shelf.records))
+    depths = [_depth(count, eligible.share, deepest) for count in wanted.tolist()]
+    if not any(depths):
+        return np.empty((len(queries), 0), np.int64)
     if eligible.count <= EXACT_UP_TO and eligible.share < 0.5:
         return nearest_among(shelf, eligible.rows, SPACES.index(space), queries, wanted)
-    depths = _depths(wanted, eligible.share, min(DEEPEST, len(shelf.records)))
-    found = np.full((len(queries), depths.max()), -1, np.int32)
-    for depth in set(depths.tolist()) - {0}:
-        chosen = depths == depth
+    if min(depths) == max(depths):
+        return searches[space](queries, depths[0])
+    found = np.full((len(queries), max(depths)), -1)
+    for depth in set(depths) - {0}:
+        chosen = np.equal(depths, depth)
         found[chosen, :depth] = searches[space](queries[chosen], depth)
     return found
+
+
+def _depth(wanted: int, share: float, deepest: int) -> int:
+    """In doubling steps, so that most queries of a batch share one search."""
+    depth = SHALLOWEST
+    while depth * share < wanted and depth < deepest:
+        depth *= 2
+    return min(depth, deepest) if wanted else 0
 
 
 @kernel
@@ -65,23 +77,11 @@ def nearest_among(shelf: Shelf, rows: Ints, space: int, queries: Floats, wanted:
         vector, reach = record[space * queries.shape[1] :], record[Stat.REACH] if space else 1
         for i, person in enumerate(asking):
             scores[i, place] = dot(queries[person], vector) * reach
-    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int32)
+    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int64)
     for i, person in enumerate(asking):
         for rank, place in enumerate(best(scores[i], wanted[person])):
             found[person, rank] = rows[place]
     return found
-
-
-@kernel
-def _depths(wanted: Ints, share: float, deepest: int) -> Ints:
-    """Depths in doubling steps, so that most queries of a batch share one search."""
-    depths = np.zeros(len(wanted), np.int64)
-    for person in np.flatnonzero(wanted):
-        depth = USUAL_DEPTH
-        while depth * share < wanted[person] and depth < deepest:
-            depth *= 2
-        depths[person] = min(depth, deepest)
-    return depths
 
 
 @kernel

@@ -12,6 +12,9 @@ from uuid import uuid4
 class Storage(Protocol):
     """Names are relative, with forward slashes. Failures are OSErrors."""
 
+    def identity(self) -> str:
+        """What tells this folder from a copy of it."""
+
     def check_writable(self) -> None:
         """Fail now if a write would, and leave nothing behind."""
 
@@ -53,6 +56,10 @@ def open_storage(location: str | Path) -> Storage:
 class Disk:
     def __init__(self, root: Path) -> None:
         self._root = root
+
+    def identity(self) -> str:
+        """The inode stays the same when the folder is renamed, or mounted at another path."""
+        return f"inode {self._root.stat().st_ino}"
 
     def check_writable(self) -> None:
         nearest = next(path for path in (self._root, *self._root.parents) if path.exists())

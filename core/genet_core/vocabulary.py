@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from genet_core.arrays import Ints, kernel
+from genet_core.arrays import Ints
+from genet_core.compiling import inner, kernel
 
 _END = 0xFF  # closes each string; UTF-8 never uses this byte
 
@@ -29,6 +30,9 @@ class Strings:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def __getitem__(self, row: int) -> str:
+        return self.text[self.starts[row] : self.starts[row + 1] - 1].tobytes().decode()
 
     def ids(self, rows: Ints | Sequence[int]) -> list[str]:
         text = _gather(self.text, self.starts, np.asarray(rows, np.int32))
@@ -56,7 +60,7 @@ class Vocabulary(Strings):
         return int(self.rows([id_])[0])
 
 
-@kernel
+@inner
 def _probe(text: Ints, starts: Ints, slots: Ints, wanted: Ints, at: int) -> tuple[int, int]:
     """The slot that holds, or would hold, the string at `wanted[at]`, and that string's length."""
     code, length = np.uint64(14695981039346656037), 0

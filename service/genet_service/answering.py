@@ -75,7 +75,7 @@ class Answerer:
     async def _read(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
         worker, served = self._worker, self._worker.served
         try:
-            results = await worker.reads.run(worker.store.execute, _reads(served, jobs))
+            results = await worker.reads.read(worker.store, _reads(served, jobs))
             await worker.catch_up(served, worker.reads, results.pop())
         except StoreUnavailable:
             return self._score(served, jobs, degraded=True)

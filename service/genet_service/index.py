@@ -6,8 +6,9 @@ Each index is chosen from the catalogue's size and from its recall on the model'
 
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from itertools import product
-from math import ceil
+from math import ceil, sqrt
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,19 @@ from pydantic import BaseModel
 from genet_core.errors import GenetError, ModelError
 from genet_core.manifest import Record
 from genet_core.model import SPACES, Model
-from genet_core.search import USUAL_DEPTH, Search
+from genet_core.search import Search
 
 Vectors = NDArray[np.float32]
 
 PLANS = "index.json"
 EXACT_UP_TO = 4_000
-SCAN_UP_TO = 20_000
 SAMPLE_QUERIES = 500
-RECALL_NEEDED = {10: 0.99, USUAL_DEPTH: 0.97}
-SHARES_VISITED = (0.01, 0.015, 0.02, 0.03, 0.045, 0.07, 0.1, 0.14, 0.2, 0.3, 0.45, 0.7, 1.0)
+CHECKED_DEPTH = 100
+RECALL_NEEDED = {10: 0.99, CHECKED_DEPTH: 0.97}
+SHARES_VISITED = (0.01, 0.015, 0.02, 0.03, 0.045, 0.07, 0.1, 0.14, 0.2, 0.3, 0.4)
 RESCORED = (1.25, 1.5, 2, 3, 5, 10)
 RESCORING_COST = 4_000  # Rescoring 100 items takes as long as scanning this many codes.
+CELL_COST = 2.3  # Scanning a code in a cell takes this much longer than in one flat list.
 
 
 class Plan(BaseModel, frozen=True):
@@ -67,9 +69,16 @@ class Index:
     def __call__(self, queries: Vectors, depth: int) -> NDArray[np.int64]:
         faiss.omp_set_num_threads(1)  # Holds for the calling thread only.
         if self._cells is not None:
-            self._cells.nprobe = round(self.plan.probes * max(1, depth / USUAL_DEPTH) ** 0.5)
+            self._cells.nprobe = self._probes(depth)
         rows: NDArray[np.int64] = self.faiss.search(queries, depth)[1]
         return rows
+
+    def _probes(self, depth: int) -> int:
+        """A deeper search visits more cells: at least enough to hold its results four times."""
+        if depth <= CHECKED_DEPTH:
+            return self.plan.probes
+        enough = 4 * depth / sqrt(self.faiss.ntotal)
+        return ceil(max(self.plan.probes * sqrt(depth / CHECKED_DEPTH), enough))
 
 
 def open_searches(folder: Path, model: Model) -> Mapping[str, Search]:
@@ -105,7 +114,7 @@ def build(vectors: Vectors, queries: Vectors) -> Index:
     exact = Index(_filled("Flat", vectors), Plan(factory="Flat"))
     if len(vectors) <= EXACT_UP_TO or not len(queries):
         return exact
-    best = exact.faiss.search(queries, USUAL_DEPTH)[0]
+    best = exact.faiss.search(queries, CHECKED_DEPTH)[0]
     for index in _ladder(vectors):
         found = _recall(index, vectors, queries, best)
         if all(found[depth] >= needed for depth, needed in RECALL_NEEDED.items()):
@@ -116,12 +125,16 @@ def build(vectors: Vectors, queries: Vectors) -> Index:
 def _ladder(vectors: Vectors) -> Iterator[Index]:
     """Approximate indexes of 4 bits a dimension, from the cheapest search to the dearest."""
     items, dim = vectors.shape
-    cells = round(items**0.5) if items > SCAN_UP_TO else 0
-    factory = f"IVF{cells},PQ{dim}x4fs,RFlat" if cells else f"PQ{dim}x4fs,RFlat"
-    index = _filled(factory, vectors)
-    efforts = product(SHARES_VISITED if cells else [1.0], RESCORED)
-    for share, rescored in sorted(efforts, key=lambda e: e[0] * items + e[1] * RESCORING_COST):
-        yield Index(index, Plan(factory=factory, probes=ceil(share * cells), rescored=rescored))
+    cells, codes = round(items**0.5), f"PQ{dim}x4fs,RFlat"
+    scans = [(codes, 0, float(items))] + [
+        (f"IVF{cells},{codes}", ceil(share * cells), CELL_COST * share * items)
+        for share in SHARES_VISITED
+    ]
+    filled = cache(partial(_filled, vectors=vectors))
+    for (factory, probes, _), rescored in sorted(
+        product(scans, RESCORED), key=lambda effort: effort[0][2] + effort[1] * RESCORING_COST
+    ):
+        yield Index(filled(factory), Plan(factory=factory, probes=probes, rescored=rescored))
 
 
 def _filled(factory: str, vectors: Vectors) -> Any:
@@ -133,7 +146,7 @@ def _filled(factory: str, vectors: Vectors) -> Any:
 
 def _recall(index: Index, vectors: Vectors, queries: Vectors, best: Vectors) -> dict[int, float]:
     """At each depth, the share of results that score as well as the last of exact search."""
-    rows = index(queries, USUAL_DEPTH)
+    rows = index(queries, CHECKED_DEPTH)
     scores = np.where(rows >= 0, np.einsum("qkd,qd->qk", vectors[rows], queries), -np.inf)
     floors = best - 1e-5 * np.abs(best[:, :1])
     return {k: float(np.mean(scores[:, :k] >= floors[:, k - 1 : k])) for k in RECALL_NEEDED}

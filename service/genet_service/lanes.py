@@ -1,14 +1,16 @@
 """Calls the synchronous store from the event loop, under a deadline that no library can stretch."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
 from genet_service import metrics
-from genet_service.store import StoreUnavailable
+from genet_service.store import Store, StoreUnavailable
+from genet_service.store.backend import Op
 
 Result = TypeVar("Result")
 
@@ -32,12 +34,30 @@ class Lane:
         self._failed_at = self._answered_at = 0.0
 
     async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return await self._in_turn(partial(self._in_thread, partial(function, *arguments)))
+
+    async def read(self, store: Store, ops: Sequence[Op]) -> list[Any]:
+        """Like running `store.execute`, without the thread if the store answers at once."""
+
+        async def call() -> list[Any]:
+            results = store.read(ops, GLANCE)
+            return await self._in_thread(results) if callable(results) else results
+
+        return await self._in_turn(call)
+
+    def frozen(self) -> bool:
+        return self._waits() and self._failed_at > self._answered_at + FROZEN_AFTER
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    async def _in_turn(self, call: Callable[[], Awaitable[Result]]) -> Result:
         queued = perf_counter()
         async with self._turn:
             try:
                 if self._is_hopeless(queued):
                     raise StoreUnavailable("the store has not answered an earlier call")
-                result = await self._in_time(function, arguments)
+                result = await call()
             except StoreUnavailable:
                 self._failed_at = perf_counter()
                 metrics.STORE_ERRORS.inc()
@@ -46,12 +66,6 @@ class Lane:
         metrics.series(metrics.STAGE_SECONDS, "store").observe(self._answered_at - queued)
         return result
 
-    def frozen(self) -> bool:
-        return self._waits() and self._failed_at > self._answered_at + FROZEN_AFTER
-
-    def close(self) -> None:
-        self._thread.shutdown()
-
     def _is_hopeless(self, queued: float) -> bool:
         frozen = self._scout is not None and self._scout.frozen()
         return frozen or self._waits() or self._failed_at > queued
@@ -59,12 +73,12 @@ class Lane:
     def _waits(self) -> bool:
         return self._call is not None and not self._call.done()
 
-    async def _in_time(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    async def _in_thread(self, function: Callable[[], Result]) -> Result:
         """Most calls end within a glance, which is cheaper than a trip through the event loop.
 
         The deadline then runs in slices, so a stall of this process is not blamed on the store.
         """
-        call = self._thread.submit(function, *arguments)
+        call = self._thread.submit(function)
         self._call = call
         with suppress(TimeoutError):
             return call.result(GLANCE)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from genet_core.engine import Engine
+from genet_core.feedback import FIRST_EVENTS
 from genet_core.model import Model
 from genet_core.query import Query
 from genet_core.versions import Version
@@ -50,7 +51,7 @@ class Served:
     def first_events_wanted(self, item_ids: Sequence[str]) -> dict[str, int]:
         """For the new items among these, how many more of their first events count."""
         new = self.engine.catalogue.new_among(item_ids)
-        wanted = {id_: layout.FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}
+        wanted = {id_: FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}
         return {item_id: count for item_id, count in wanted.items() if count > 0}
 
     def absorbed(self, user_id: str) -> int:

@@ -1,5 +1,6 @@
 """From live traffic to a new version and back, against a running service."""
 
+import shutil
 from contextlib import ExitStack, closing
 
 import polars as pl
@@ -97,4 +98,8 @@ def test_export_gives_what_the_service_gives(live, tmp_path):
     assert "--redis" in refusal("train", tmp_path, *options[:2])
     service.add("u1", "i4")
     genet("archive", "--models", tmp_path / "stranger", *options[2:])
+    genet("archive", "--models", shutil.copytree(service.models, tmp_path / "copy"), *options[2:])
     assert backlog(options) == 1
+    moved = ("--models", service.models.rename(tmp_path / "moved"), *options[2:])
+    genet("archive", *moved)
+    assert backlog(moved) == 0

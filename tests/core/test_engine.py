@@ -131,19 +131,21 @@ def test_a_session_far_longer_than_the_window_stays_accurate(engine):
 
 @pytest.mark.parametrize("user", ["u5", None])
 def test_advancing_event_by_event_equals_a_replay(model, user):
-    engine, memo = Engine(model), None
+    engine, memo, kept = Engine(model), None, 0
     events = walk(*np.random.default_rng(0).integers(240, size=160))
     for count in range(1, len(events)):
         query = Query("next", user, events[:count], repeats="allow")
-        advanced = engine.ask(replace(query, memo=memo))
-        assert advanced == engine.ask(query)
-        memo = advanced.memo
-    assert engine.ask(replace(query, memo=memo)).memo is None
+        advanced, replayed = engine.ask(replace(query, memo=memo)), engine.ask(query)
+        assert replace(advanced, memo=None) == replace(replayed, memo=None)
+        assert advanced.memo in (None, replayed.memo)
+        memo, kept = advanced.memo or memo, kept + bool(advanced.memo)
+    assert 15 <= kept <= 25
 
 
 def test_a_memo_of_other_events_is_ignored(engine):
-    other = engine.ask(Query("next", events=walk(2, 8))).memo
-    query = Query("next", events=walk(1, 7, 13))
+    other = engine.ask(Query("next", events=walk(*range(2, 60, 6)))).memo
+    query = Query("next", events=walk(*range(1, 70, 6)))
+    assert other
     for memo in (other, b"short"):
         assert engine.ask(replace(query, memo=memo)) == engine.ask(query)
 
@@ -183,6 +185,8 @@ def test_reasons_are_true(engine):
         for query in (Query("next", user, explain=True), Query(friends=friends, explain=True)):
             listing = engine.ask(query)
             for id_, reasons in zip(listing.item_ids, listing.reasons, strict=True):
+                linked = [one.split()[-4:] for one in reasons if one.startswith("often")]
+                assert len(linked) < 2 or linked[0] != linked[1]
                 for reason in reasons:
                     words = reason.split()
                     if other := titled.get(" ".join(words[-4:])):

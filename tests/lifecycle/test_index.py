@@ -5,14 +5,14 @@ import pytest
 
 from genet_core.errors import ModelError
 from genet_core.model import SPACES, Model
-from genet_service.index import EXACT_UP_TO, SCAN_UP_TO, build, open_searches, write_indexes
+from genet_service.index import EXACT_UP_TO, build, open_searches, write_indexes
 
 
-def clustered(count, dim=32, seed=0):
+def clustered(count, spread=0.6, dim=32, seed=0):
     """Vectors of uneven length around shared centres, as trained ones are."""
     centres = np.random.default_rng(0).normal(size=(200, dim))
     random = np.random.default_rng(seed)
-    vectors = centres[random.integers(200, size=count)] + 0.6 * random.normal(size=(count, dim))
+    vectors = centres[random.integers(200, size=count)] + spread * random.normal(size=(count, dim))
     return (vectors * random.lognormal(0, 0.1, (count, 1))).astype(np.float32)
 
 
@@ -23,11 +23,12 @@ def overlap(index, vectors, queries, depth):
 
 
 @pytest.mark.parametrize(
-    ("items", "kind"), [(EXACT_UP_TO, "Flat"), (EXACT_UP_TO + 1, "PQ"), (SCAN_UP_TO + 1, "IVF")]
+    ("items", "spread", "kind"),
+    [(EXACT_UP_TO, 0.6, "Flat"), (6000, 3, "PQ"), (6000, 0.3, "IVF"), (20_000, 0.6, "IVF")],
 )
-def test_the_chosen_index_finds_what_exact_search_does_for_other_queries(items, kind):
-    vectors, unseen = clustered(items, seed=1), clustered(100, seed=2)
-    index = build(vectors, clustered(300, seed=3))
+def test_the_chosen_index_finds_what_exact_search_does_for_other_queries(items, spread, kind):
+    vectors, unseen = clustered(items, spread, seed=1), clustered(100, spread, seed=2)
+    index = build(vectors, clustered(300, spread, seed=3))
     assert index.plan.factory.startswith(kind)
     assert overlap(index, vectors, unseen, 10) > 0.98
     assert overlap(index, vectors, unseen, 100) > 0.95

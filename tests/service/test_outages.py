@@ -124,6 +124,7 @@ def test_every_key_expires_or_is_capped(service, redis):
             {"session_id": n, "item_id": "i1", "event_id": n} for n in range(start, start + 1000)
         ]
         service.post("/events", events=events)
+    service.post("/events", events=[{"session_id": 1, "item_id": "i3"}] * 8)
     service.post("/sequence/next", session_id=1, item_id="i2", paginate=True)
     until(lambda: redis.client.keys("*memo:session*"))
     keys = redis.client.keys()

@@ -1,5 +1,6 @@
 """One suite for both back ends."""
 
+import signal
 import sqlite3
 import time
 import uuid
@@ -22,7 +23,7 @@ from genet_service.store import (
     served_store,
 )
 from genet_service.store.model import Arrival
-from tests.service.processes import free_port
+from tests.service.processes import RedisServer, free_port
 
 ODD_IDS = ["a{b}c", "}{", "x:y", "a/b", "'; DROP TABLE rows; --", 'é"\\\n\0😀', "007", "7", "log"]
 
@@ -231,6 +232,27 @@ def test_redis_keys_carry_the_prefix_and_numbers_rise_after_a_loss(redis_server,
             assert {key[:6] for key in client.scan_iter()} == {b"shop:{"}
             client.flushdb()
         assert add(store, "{u}", "B")[0][0] > first
+
+
+def test_a_read_that_redis_is_slow_over_comes_late_and_is_not_taken_for_the_next(tmp_path):
+    def read(user_id, patience=5):
+        return store.read([layout.read_history("user:" + user_id)], patience)
+
+    with RedisServer(tmp_path) as redis, closing(open_store(tmp_path, redis.url)) as store:
+        add(store, "a", "A")
+        add(store, "b", "B")
+        a, b = read("a")(), read("b")
+        assert (a[0][0][1], b[0][0][1]) == ("A", "B")
+        redis.process.send_signal(signal.SIGSTOP)
+        late = read("a", 0.01)
+        redis.process.send_signal(signal.SIGCONT)
+        assert (late(), read("b")) == (a, b)
+        for upset in (
+            redis.client.script_flush,
+            lambda: redis.client.client_kill_filter(_type="normal"),
+        ):
+            upset()
+            assert (read("a")(), read("b")) == (a, b)
 
 
 def test_errors_and_the_note_hold_no_password(tmp_path):

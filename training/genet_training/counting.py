@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from genet_core.arrays import Floats, Ints, Links, Ragged, best, grouped, kernel, offsets
+from genet_core.arrays import Floats, Ints, Links, Ragged, best, grouped, offsets
+from genet_core.compiling import kernel
 from genet_core.features.rows import DAY
 from genet_core.items import STATS, Stat
 from genet_core.model import Counts

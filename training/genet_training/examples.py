@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Mask, ragged
+from genet_core.arrays import Floats, Ints, Mask, ragged, row_of
 from genet_core.candidates import Rules
 from genet_core.catalogue import Catalogue
 from genet_core.features.names import FEATURES
@@ -61,7 +61,7 @@ def candidates(
         )
         for person, question in enumerate(chosen):
             rows = slice(found.starts[person], found.starts[person + 1])
-            right = (found.values[rows, None] == questions.answers.row(question)).any(axis=1)
+            right = (found.values[rows, None] == row_of(questions.answers, question)).any(axis=1)
             yield Candidates(question, features[rows], right, is_new[rows] > 0)
 
 
@@ -85,7 +85,7 @@ def examples(
         usable = is_new == (new is not None)
         if (right & usable).any():
             kept, answers, logs = _thinned(rows @ model.ranker.linear[head], right, usable, random)
-            ideal = min(len(set(questions.answers.row(question).tolist())), 10)
+            ideal = min(len(set(row_of(questions.answers, question).tolist())), 10)
             features[count, : len(kept)], stands_for[count, : len(kept)] = rows[kept], logs
             targets[count, :answers] = questions.weights[question] / max(ideal, answers)
             people[count] = questions.people[question]

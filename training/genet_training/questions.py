@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Mask, Ragged, grouped, offsets, take
+from genet_core.arrays import Floats, Ints, Mask, Ragged, grouped, only, take
 from genet_core.histories import Askers, continued
 from genet_core.intents import REMEMBERED
 from genet_core.model import Model
@@ -140,8 +140,7 @@ def _asked(
         stranger, np.maximum(first, ends - recalled), log.starts[people + 1] - tail[people]
     )
     coming = log.spans(ends, horizons)
-    liked = coming.weights > 0
-    answers = Ragged(offsets(liked)[coming.starts], coming.items[liked])
+    answers = only(Ragged(coming.starts, coming.items), coming.weights > 0)
     asking = np.where(stranger, -1, people)
     return Questions(
         log, people, asking, starts, ends, np.zeros(len(ends)), answers, _weights(people)

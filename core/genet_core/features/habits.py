@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel
+from genet_core.arrays import Floats, Ints
+from genet_core.compiling import inner
 from genet_core.features.names import FEATURES, F
 from genet_core.histories import History
 from genet_core.items import Shelf, Stat, record_of
@@ -14,7 +15,7 @@ BURST_GAP = 1800  # seconds of quiet that end a sitting
 _SUMMED = 100  # the newest events that describe the person
 
 
-@kernel
+@inner
 def describe_habits(history: History, slots: Ints, rows: Floats) -> None:
     """How often, how lately and at what hour the person had each candidate."""
     items, weights, times = history
@@ -46,7 +47,7 @@ def describe_habits(history: History, slots: Ints, rows: Floats) -> None:
                 rows[slot, column] = np.sqrt(rows[slot, column])
 
 
-@kernel
+@inner
 def _describe_routes(items: Ints, slots: Ints, rows: Floats) -> None:
     """What this person had around their last few items, the other times that they had those."""
     length = len(items)
@@ -62,7 +63,7 @@ def _describe_routes(items: Ints, slots: Ints, rows: Floats) -> None:
                         rows[slot, F.AFTER_LAST] += 1 / (other - event) ** 2
 
 
-@kernel
+@inner
 def describe_person(shelf: Shelf, history: History, tallies: Floats) -> Floats:
     """A feature row with only the columns that all of a person's candidates share."""
     row = np.zeros(FEATURES, np.float32)

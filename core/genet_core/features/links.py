@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Links, kernel
+from genet_core.arrays import Floats, Ints, Links
+from genet_core.compiling import inner
 from genet_core.features.names import F
 from genet_core.histories import History
 from genet_core.intents import REMEMBERED
@@ -13,7 +14,7 @@ FAST_DECAY, SLOW_DECAY = 0.7, 0.95
 MOST_FRIENDS = 100
 
 
-@kernel
+@inner
 def _spread(links: Links, source: int, weight: float, slots: Ints, rows: Floats, to: int) -> None:
     """Add the source's links to column `to` of the candidates that they reach."""
     if source < len(links.starts) - 1:
@@ -23,7 +24,7 @@ def _spread(links: Links, source: int, weight: float, slots: Ints, rows: Floats,
                 rows[slot, to] += weight * links.weights[link]
 
 
-@kernel
+@inner
 def _spread_fading(
     links: Links, history: History, depth: int, slow: float, slots: Ints, rows: Floats, to: int
 ) -> None:
@@ -46,7 +47,7 @@ def _spread_fading(
         last, recent, old = 0.0, recent * FAST_DECAY, old * slow
 
 
-@kernel
+@inner
 def describe_links(counts: Counts, history: History, slots: Ints, rows: Floats) -> None:
     if not len(history.items):
         return
@@ -61,7 +62,7 @@ def describe_links(counts: Counts, history: History, slots: Ints, rows: Floats) 
             rows[slot, column] = np.sqrt(rows[slot, column])
 
 
-@kernel
+@inner
 def describe_peers(counts: Counts, friends: Ints, groups: Ints, slots: Ints, rows: Floats) -> None:
     """What friends had, and people with the same attributes."""
     if not len(friends) and not len(groups):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel
+from genet_core.arrays import Floats, Ints
+from genet_core.compiling import inner
 from genet_core.features.links import FAST_DECAY
 from genet_core.features.names import F
 from genet_core.histories import History
@@ -12,7 +13,7 @@ from genet_core.items import Edges, Shelf, edges_of
 _LAST, _RECENT, _ALL, _DISLIKED = range(4)
 
 
-@kernel
+@inner
 def describe_overlap(
     shelf: Shelf, edges: Edges, history: History, items: Ints, tallies: Floats, rows: Floats
 ) -> None:
@@ -52,7 +53,7 @@ def describe_overlap(
                 tallies[edge, column] = 0
 
 
-@kernel
+@inner
 def _tally(shelf: Shelf, history: History, first: int, tallies: Floats) -> float:
     """Add the person's events to their items' hyperedges; returns the weight of the liked ones."""
     last, recent, total = 1.0, 1.0, 0.0

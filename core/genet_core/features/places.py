@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, kernel
+from genet_core.arrays import Floats, Ints
+from genet_core.compiling import inner
 from genet_core.features.names import F
 from genet_core.histories import History
 from genet_core.hyperedges import EARTH_KM
@@ -14,7 +15,7 @@ _FADING = 0.98
 _FURTHEST = np.float32(np.log((2 * EARTH_KM) ** 2))
 
 
-@kernel
+@inner
 def describe_places(
     shelf: Shelf, counts: Counts, history: History, friends: Ints, items: Ints, rows: Floats
 ) -> None:
@@ -25,7 +26,7 @@ def describe_places(
     xs, ys, zs, nearest = work[0], work[1], work[2], work[3]
     block, district, city = work[4], work[5], work[6]
     for slot, item in enumerate(items):
-        xs[slot], ys[slot], zs[slot] = _position(shelf, item)
+        xs[slot], ys[slot], zs[slot] = position(shelf, item)
         nearest[slot] = np.exp(_FURTHEST)
     one = np.float32(1)
     for place in range(len(places)):
@@ -47,20 +48,20 @@ def describe_places(
             rows[slot, F.CITY] = np.sqrt(city[slot])
 
 
-@kernel
-def _position(shelf: Shelf, item: int) -> tuple[np.float32, np.float32, np.float32]:
+@inner
+def position(shelf: Shelf, item: int) -> tuple[np.float32, np.float32, np.float32]:
     """In km from the centre of the globe; zero for an item without coordinates."""
     record, radius = record_of(shelf, item), np.float32(EARTH_KM)
     return record[Stat.X] * radius, record[Stat.Y] * radius, record[Stat.Z] * radius
 
 
-@kernel
+@inner
 def _closeness(square_km: np.float32) -> np.float32:
     """From 0 at the far side of the globe to about 2.6 on the spot, by the log of the distance."""
     return np.float32(_FURTHEST - np.log(square_km + np.float32(0.001))) / np.float32(10)
 
 
-@kernel
+@inner
 def _haunts(counts: Counts, history: History, friends: Ints) -> Ints:
     """The person's liked items, newest first; failing any, their friends' favourites."""
     haunts, found = np.empty(PLACES, np.int32), 0
@@ -78,13 +79,13 @@ def _haunts(counts: Counts, history: History, friends: Ints) -> Ints:
     return haunts[:found]
 
 
-@kernel
+@inner
 def _places(shelf: Shelf, haunts: Ints) -> Floats:
     """[places, 4]: the positions of those that have one, and weights that sum to 1."""
     places, found = np.empty((len(haunts), 4), np.float32), 0
     weight, total = 1.0, 0.0
     for item in haunts:
-        x, y, z = _position(shelf, item)
+        x, y, z = position(shelf, item)
         if x != 0 or y != 0 or z != 0:
             places[found, 0], places[found, 1], places[found, 2], places[found, 3] = x, y, z, weight
             found, total, weight = found + 1, total + weight, weight * _FADING

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Ragged, kernel
+from genet_core.arrays import Floats, Ints, Ragged, row_of
+from genet_core.compiling import inner
 from genet_core.features.habits import describe_habits, describe_person
 from genet_core.features.links import describe_links, describe_peers
 from genet_core.features.names import FEATURES, F
@@ -26,7 +27,7 @@ class Scratch(NamedTuple):
     edge_tallies: Floats  # [item hyperedges, 4]: 0
 
 
-@kernel
+@inner
 def feature_rows(
     shelf: Shelf,
     edges: Edges,
@@ -43,10 +44,7 @@ def feature_rows(
         start, end = candidates.starts[person], candidates.starts[person + 1]
         items, rows = candidates.values[start:end], features[start:end]
         history = history_of(askers.histories, person)
-        friends = askers.friends.values[
-            askers.friends.starts[person] : askers.friends.starts[person + 1]
-        ]
-        groups = askers.edges.values[askers.edges.starts[person] : askers.edges.starts[person + 1]]
+        friends, groups = row_of(askers.friends, person), row_of(askers.edges, person)
         for slot, item in enumerate(items):
             slots[item] = slot
         _describe_items(shelf, intents, person, last_liked(history), items, rows, new[start:end])
@@ -68,7 +66,7 @@ def feature_rows(
     return features, new
 
 
-@kernel
+@inner
 def _describe_items(
     shelf: Shelf, intents: Intents, person: int, last: int, items: Ints, rows: Floats, new: Ints
 ) -> None:
@@ -99,7 +97,7 @@ def _describe_items(
         new[slot] = record[Stat.NEW] > 0
 
 
-@kernel
+@inner
 def _describe_era(
     shelf: Shelf, counts: Counts, history: History, items: Ints, rows: Floats
 ) -> None:

@@ -1,6 +1,6 @@
 """Live state: events, posted items and users, and erasures, in Redis or SQLite."""
 
-from genet_service.store.location import open_store, record_location, served_store
+from genet_service.store.location import is_served, open_store, record_location, served_store
 from genet_service.store.model import (
     LoggedEvent,
     Marks,
@@ -19,6 +19,7 @@ __all__ = [
     "Store",
     "StoreFormatError",
     "StoreUnavailable",
+    "is_served",
     "open_store",
     "record_location",
     "served_store",

@@ -8,7 +8,7 @@ An operation is a tuple of its name, its bucket and its arguments, made by a fun
 """
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import orjson
@@ -20,6 +20,8 @@ LOG = "log"  # each bucket's events that wait to be archived
 WRITES = frozenset({"append", "remove", "trim", "merge", "unset", "drop"})
 
 Op = tuple[Any, ...]
+Late = Callable[[], list[Any]]
+"""Waits for results that did not come at once."""
 
 
 class Backend(Protocol):
@@ -27,6 +29,12 @@ class Backend(Protocol):
         """Apply each operation atomically, in order within a bucket; one result for each.
 
         Raises StoreUnavailable, after which any of them may have applied. Thread-safe.
+        """
+
+    def read(self, ops: Sequence[Op], patience: float) -> list[Any] | Late:
+        """`execute` for operations that write nothing, blocking for about `patience` at most.
+
+        One call at a time, which lasts until the `Late` that it may give has been called.
         """
 
     def close(self) -> None: ...

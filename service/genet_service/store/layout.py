@@ -19,13 +19,13 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
+from genet_core.feedback import FIRST_EVENTS
 from genet_core.query import Event
 from genet_service.store import backend
 from genet_service.store.backend import SHARED, Op, bucket_of
 from genet_service.store.model import Arrival
 
 HISTORY_CAP = 10_000
-FIRST_EVENTS = 20
 COMPANIONS = 5
 DAY = 86_400
 EVENT_ID_TTL = DAY

@@ -18,11 +18,15 @@ log = logging.getLogger(__name__)
 
 
 class Location(Record, frozen=True):
-    """A store's identity and address, without credentials. SQLite has no `redis`."""
+    """A store's identity and address, without credentials, and the `folder` that was served.
+
+    SQLite has an identity alone, as it lies in the folder and is copied with it.
+    """
 
     identity: str
     redis: str | None = None
     prefix: str | None = None
+    folder: str | None = None
 
     def __str__(self) -> str:
         if self.redis:
@@ -41,7 +45,7 @@ def open_store(models: str | Path, redis: str | None, prefix: str = DEFAULT_PREF
 
 def record_location(models: str | Path, redis: str | None, prefix: str, identity: str) -> None:
     """Note which store the folder is served with, so that training and export cannot miss it."""
-    location, noted = _location(identity, redis, prefix), _noted(models)
+    location, noted = _location(models, identity, redis, prefix), _noted(models)
     if noted == location:
         return
     if noted and noted.identity != identity:
@@ -65,16 +69,24 @@ def served_store(models: str | Path, redis: str | None, prefix: str | None = Non
     prefix = prefix or (noted.prefix if noted else None) or DEFAULT_PREFIX
     store = open_store(models, redis, prefix)
     identity = store.identity
-    if noted and noted.identity != identity and noted != _location(noted.identity, redis, prefix):
+    here = _location(models, identity, redis, prefix) if noted else None
+    if noted and noted.identity != identity and str(noted) != str(here):
         store.close()
         raise _elsewhere(models, noted)
     return store
 
 
-def _location(identity: str, redis: str | None, prefix: str) -> Location:
-    if redis:
-        return Location(identity=identity, redis=public_url(redis), prefix=prefix)
-    return Location(identity=identity)
+def is_served(models: str | Path) -> bool:
+    """Whether this very folder was served with its store, and is not a copy of the one that was."""
+    noted = _noted(models)
+    return noted is not None and noted.folder in (None, open_storage(models).identity())
+
+
+def _location(models: str | Path, identity: str, redis: str | None, prefix: str) -> Location:
+    if not redis:
+        return Location(identity=identity)
+    folder = open_storage(models).identity()
+    return Location(identity=identity, redis=public_url(redis), prefix=prefix, folder=folder)
 
 
 def _noted(models: str | Path) -> Location | None:

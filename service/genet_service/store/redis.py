@@ -6,6 +6,8 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,16 +16,18 @@ import orjson
 from redis import Redis, RedisCluster
 from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError, RedisClusterException, RedisError
+from redis.exceptions import TimeoutError as RedisTimeout
 from redis.retry import Retry
 
 from genet_core.errors import GenetError
-from genet_service.store.backend import Op
+from genet_service.store.backend import Late, Op
 from genet_service.store.model import StoreUnavailable
 
 SCRIPT = files("genet_service.store").joinpath("redis.lua").read_text()
 DIGEST = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
 OPS_PER_CALL = 1000  # a script blocks Redis, so other clients get a turn between calls
 SOCKET_TIMEOUT = 2.0
+SENT_AT_ONCE = 2**15  # bytes that a socket takes without blocking, even if Redis is frozen
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +46,7 @@ class RedisBackend:
             raise GenetError("--redis-prefix takes 1 to 64 letters, digits and the signs _ . : -")
         self._url, self._prefix = url, prefix
         self._client: Redis | RedisCluster | None = None
+        self._line: Any = None
         self._connecting = threading.Lock()
         try:
             self._node = Redis.from_url(url, **_client_options())
@@ -62,10 +67,44 @@ class RedisBackend:
             raise StoreUnavailable(f"Redis at {public_url(self._url)}: {error}") from error
         return results
 
+    def read(self, ops: Sequence[Op], patience: float) -> list[Any] | Late:
+        """Over a connection that is held for this, which saves a thread's and a pool's work."""
+        line, arguments = self._line, self._arguments(ops)
+        if line is None or len(arguments[-1]) > SENT_AT_ONCE:
+            return partial(self._read_and_hold, ops)
+        try:
+            line.send_command("EVALSHA", DIGEST, *arguments)
+            reply = line.read_response(timeout=patience, disconnect_on_error=False)
+        except RedisTimeout:
+            return partial(self._read_late, ops)
+        except RedisError:
+            self._let_go()
+            return partial(self._read_and_hold, ops)
+        return list(orjson.loads(reply))
+
     def close(self) -> None:
         if self._client is not None:
             self._client.close()
         self._node.close()
+
+    def _read_late(self, ops: Sequence[Op]) -> list[Any]:
+        try:
+            return list(orjson.loads(self._line.read_response()))
+        except RedisError:
+            self._let_go()
+            return self._read_and_hold(ops)
+
+    def _read_and_hold(self, ops: Sequence[Op]) -> list[Any]:
+        results = self.execute(ops)
+        if self._line is None and self._client is self._node:
+            with suppress(RedisError):
+                self._line = self._node.connection_pool.get_connection()
+        return results
+
+    def _let_go(self) -> None:
+        line, self._line = self._line, None
+        line.disconnect()
+        self._node.connection_pool.release(line)
 
     def _connect(self) -> Redis | RedisCluster:
         with self._connecting:

@@ -6,12 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from genet_service.store.backend import FORMAT, LOG, WRITES, Op
+from genet_service.store.backend import FORMAT, LOG, WRITES, Late, Op
 from genet_service.store.model import StoreFormatError, StoreUnavailable
 
 BUSY_TIMEOUT = 5.0
@@ -59,6 +60,10 @@ class SqliteBackend:
                 return _Transaction(db).run(ops, writes)
         except sqlite3.Error as error:
             raise StoreUnavailable(f"SQLite file {self._path}: {error}") from error
+
+    def read(self, ops: Sequence[Op], patience: float) -> Late:
+        """Nothing bounds the time that a disk takes."""
+        return partial(self.execute, ops)
 
     def close(self) -> None:
         while self._connections:

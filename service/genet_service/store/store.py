@@ -29,6 +29,7 @@ class Store:
 
     def __init__(self, backend: Backend) -> None:
         self.execute = backend.execute
+        self.read = backend.read
         self.close = backend.close
 
     @cached_property

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from genet_core.attributes import COORDINATE_LIMITS
 from genet_core.query import Listing, Query
+from genet_training.corpus import REPEATING_SHARE
 from genet_training.dataset import kinds
 from genet_training.evaluation.questions import PERSON, Split
 from genet_training.evaluation.scoring import ListMaker
@@ -20,7 +21,6 @@ Scorer = Callable[[Sequence[Query]], Scores]
 DECAY = {"next": 0.8, "recommend": 0.97}
 RECENT = 200
 NEIGHBOURS = 100
-REPEAT_SHARE = 0.05
 CELL_DEGREES = (0.002, 0.02, 0.2)
 
 
@@ -48,7 +48,7 @@ def ranking(split: Split, scorer: Scorer, repeats: bool | None = None) -> ListMa
     columns = {item: column for column, item in enumerate(split.catalogue)}
     if repeats is None:
         distinct = split.train.events.n_unique([*PERSON, "item_id"])
-        repeats = distinct < (1 - REPEAT_SHARE) * len(split.train.events)
+        repeats = distinct <= (1 - REPEATING_SHARE) * len(split.train.events)
 
     def top(query: Query, scores: Scores) -> Listing:
         eligible = np.full(len(ids), query.candidates is None)
