@@ -1,6 +1,7 @@
 """Nearest items: through an index that the caller supplies, or exactly."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -16,19 +17,22 @@ Search = Callable[[Floats, int], Ints]
 SHALLOWEST = 64
 EXACT_UP_TO = 20_000  # eligible items; among so few, looking at each beats the index
 DEEPEST = 25_600
-_SCORES_AT_ONCE = 1 << 22
+ITEMS_AT_ONCE = 32_768
 
 
 def exact_searches(model: Model) -> dict[str, Search]:
-    def searching(vectors: Floats) -> Search:
-        def search(queries: Floats, depth: int) -> Ints:
-            step = max(1, _SCORES_AT_ONCE // len(vectors))
-            chunks = (queries[at : at + step] for at in range(0, len(queries), step))
-            return np.concatenate([_best_of_each(chunk @ vectors.T, depth) for chunk in chunks])
+    return {space: partial(_exactly, model.vectors(space)) for space in SPACES}
 
-        return search
 
-    return {space: searching(model.vectors(space)) for space in SPACES}
+def _exactly(vectors: Floats, queries: Floats, depth: int) -> Ints:
+    """The best of each block of items, and then the best of those."""
+    rows, scores = [], []
+    for start in range(0, len(vectors), ITEMS_AT_ONCE):
+        block = queries @ vectors[start : start + ITEMS_AT_ONCE].T
+        chosen = _best_of_each(block, depth)
+        rows.append(start + chosen)
+        scores.append(np.take_along_axis(block, chosen, axis=1))
+    return np.take_along_axis(np.hstack(rows), _best_of_each(np.hstack(scores), depth), axis=1)
 
 
 def nearest(
@@ -86,7 +90,7 @@ def nearest_among(shelf: Shelf, rows: Ints, space: int, queries: Floats, wanted:
 
 @kernel
 def _best_of_each(scores: Floats, depth: int) -> Ints:
-    found = np.full((len(scores), depth), -1, np.int64)
+    found = np.empty((len(scores), min(depth, scores.shape[1])), np.int64)
     for person in range(len(scores)):
         for rank, place in enumerate(best(scores[person], depth)):
             found[person, rank] = place

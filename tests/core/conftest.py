@@ -15,6 +15,7 @@ def retrieval(request, monkeypatch):
     if request.param == "retrieve":
         monkeypatch.setattr("genet_core.engine.RANK_ALL_UP_TO", 0)
         monkeypatch.setattr("genet_core.search.EXACT_UP_TO", 20)
+        monkeypatch.setattr("genet_core.search.ITEMS_AT_ONCE", 100)
 
 
 @pytest.fixture

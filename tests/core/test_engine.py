@@ -9,6 +9,7 @@ from genet_core.engine import Engine
 from genet_core.errors import ModelError
 from genet_core.model import Model
 from genet_core.query import Event, Query
+from genet_core.search import exact_searches
 from genet_core.vocabulary import Vocabulary
 from tests.synthetic import group_of, shop
 
@@ -200,6 +201,13 @@ def test_reasons_are_true(engine):
                     assert not set(words) & set(friends)
                     checked.update(words[:2])
     assert {"same", "follows", "friends"} <= checked
+
+
+def test_exact_search_in_blocks_equals_a_full_sort(model, retrieval):
+    queries = model.sample_queries("taste", 20)
+    scores = queries @ model.vectors("taste").T
+    found = np.take_along_axis(scores, exact_searches(model)["taste"](queries, 64), axis=1)
+    np.testing.assert_allclose(found, -np.sort(-scores)[:, :64], atol=1e-6)
 
 
 def test_ids_are_opaque():
