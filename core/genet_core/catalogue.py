@@ -51,10 +51,14 @@ class Catalogue:
 
     @property
     def shelf(self) -> Shelf:
+        self.refresh()
+        return self._shelf
+
+    def refresh(self) -> None:
+        """Build the vectors of the items that changed, which the next list would else wait for."""
         if self._stale:
             self._rebuild(sorted(self._stale))
             self._stale.clear()
-        return self._shelf
 
     def rows(self, item_ids: Sequence[str]) -> Ints:
         """The row of each item, or -1."""

@@ -81,7 +81,7 @@ class Worker:
             await asyncio.sleep(0)  # other requests go between pages
             (changes,) = await lane.run(self.store.execute, [served.read_changes()])
             served.follow(changes or ())
-        _ = served.engine.catalogue.shelf  # builds the changed items now, not all in one request
+        served.engine.catalogue.refresh()
 
     async def current(self) -> Served:
         """The served version, with every acknowledged write applied."""

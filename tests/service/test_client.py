@@ -79,8 +79,8 @@ def test_no_answer_has_no_status():
 
 
 def test_the_documented_example_runs(client, sqlite_service, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "client.md").read_text()
-    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    example, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     try:
         exec(example.replace("http://127.0.0.1:8000", sqlite_service.url), {})
     finally:

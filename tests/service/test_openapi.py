@@ -11,7 +11,8 @@ import pytest
 
 from tests.service.processes import PATIENT
 
-REFERENCE = Path(__file__).parents[2] / "docs" / "api.md"
+README = Path(__file__).parents[2] / "README.md"
+REFERENCE = README.parent / "docs" / "api.md"
 EXAMPLE = re.compile(r"```sh\n(curl .*?)```(?:\s*```json\n(.*?)```)?", re.DOTALL)
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
 
@@ -28,10 +29,11 @@ def shape(value):
     return shape(value[0]) if isinstance(value, list) and value else None
 
 
-def test_the_examples_of_the_reference_run_as_shown(service):
+def test_the_examples_of_the_reference_and_the_readme_run_as_shown(service):
     examples = EXAMPLE.findall(REFERENCE.read_text())
-    assert len(examples) > 8
-    for command, shown in examples:
+    headline = re.findall(r"^curl .*", README.read_text(), re.MULTILINE)
+    assert len(examples) > 8 > len(headline) > 0
+    for command, shown in [*examples, *((line, "") for line in headline)]:
         _, url, *options = shlex.split(command.replace("\\\n", " "))
         options = dict(zip(options[::2], options[1::2], strict=True))
         method = options.get("-X", "POST" if "--json" in options else "GET")

@@ -45,8 +45,14 @@ def add(store, user_id, *item_ids, session_id=None, ttl=60, **fields):
     return store.record([Arrival(user_id, session_id, item, **fields) for item in item_ids], ttl)
 
 
+def history(store, user_id, after=None):
+    owner = layout.owner_of(user_id, None)
+    read = layout.read_history(owner, (after or {}).get(backend.bucket_of(owner), 0))
+    return layout.as_events(store.execute([read])[0])
+
+
 def items_of(store, user_id, after=None):
-    return [event.item_id for event in store.histories([user_id], after or {})[0]]
+    return [event.item_id for event in history(store, user_id, after)]
 
 
 def session_items(store, session_id):
@@ -57,7 +63,7 @@ def test_repeats_and_order_of_arrival_are_kept(store):
     add(store, "u", *"ABABA", timestamp=5.0)
     add(store, "u", "C", timestamp=1700000000.123456, event_type="view", rating=0.1)
     assert items_of(store, "u") == [*"ABABAC"]
-    assert store.histories(["u"], {})[0][-1] == Event("C", 1700000000.123456, "view", 0.1)
+    assert history(store, "u")[-1] == Event("C", 1700000000.123456, "view", 0.1)
 
 
 def test_an_event_id_counts_once_for_its_owner(store):
@@ -198,9 +204,9 @@ def test_concurrent_writers_all_count(reopen):
     with reopen() as store, ThreadPoolExecutor(4) as pool:
         assert store.backlog() == 0
         list(pool.map(write, "abcd"))
-        history = items_of(store, "u")
-    assert len(history) == 120
-    assert [item for item in history if item[0] == "a"] == [f"a{n}" for n in range(30)]
+        items = items_of(store, "u")
+    assert len(items) == 120
+    assert [item for item in items if item[0] == "a"] == [f"a{n}" for n in range(30)]
 
 
 def test_state_and_identity_outlive_the_connection(reopen):

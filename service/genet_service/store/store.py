@@ -6,7 +6,6 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from genet_core.query import Event
 from genet_service.store import backend, layout
 from genet_service.store.backend import BUCKETS, FORMAT, LOG, SHARED, Backend, Op, bucket_of
 from genet_service.store.layout import COMPANIONS, ERASED, ITEM, MEMO, PROFILE, SESSION, USER
@@ -71,12 +70,6 @@ class Store:
     def backlog(self) -> int:
         """The number of events that are not yet trimmed."""
         return sum(self.execute([backend.backlog(bucket) for bucket in range(BUCKETS)]))
-
-    def histories(self, user_ids: Sequence[str], after: Marks) -> list[list[Event]]:
-        """Each user's live events past `after`, oldest first."""
-        owners = [USER + user_id for user_id in user_ids]
-        reads = [layout.read_history(owner, after.get(bucket_of(owner), 0)) for owner in owners]
-        return [layout.as_events(rows) for rows in self.execute(reads)]
 
     def items(self) -> dict[str, PostedItem]:
         return {id_: PostedItem.from_fields(fields) for id_, fields in self._listed(SHARED, ITEM)}

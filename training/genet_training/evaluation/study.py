@@ -67,7 +67,7 @@ def evaluate(
 
 def served(model: Model, split: Split) -> ListMaker:
     """The engine that the service runs, with exact search, once the new items are posted."""
-    engine = Engine(model, None)
+    engine = Engine(model)
     for item_id, *values in split.new_items.iter_rows():
         attributes = dict(zip(split.new_items.columns[1:], values, strict=True))
         engine.catalogue.put(item_id, attributes, None)
