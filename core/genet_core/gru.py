@@ -11,7 +11,7 @@ import numpy as np
 
 from genet_core.arrays import Floats, Ints, add_scaled
 from genet_core.compiling import inner, kernel
-from genet_core.histories import Histories, History, history_of
+from genet_core.histories import Askers, Histories, History, history_of
 from genet_core.items import Shelf, record_of
 
 MEMO_HEAD = 3  # a memo is: how many events it covers, two halves of their digest, the state
@@ -100,10 +100,14 @@ def advance(gru: Gru, shelf: Shelf, window: int, histories: Histories, memos: Fl
 
 
 @inner
-def resume(trained: Histories, states: Floats, users: Ints, memos: Floats) -> None:
-    """Start each trained user who brought no memo from the state that training left."""
-    for person, user in enumerate(users):
+def resume(trained: Histories, states: Floats, askers: Askers, memos: Floats) -> None:
+    """Start each trained user who brought no memo from the state that training left.
+
+    That state is of no use if one of the likes behind it has been taken back.
+    """
+    for person, user in enumerate(askers.users):
         if user >= 0 and memos[person, 0] == 0:
-            memos[person, 0] = trained.starts[user + 1] - trained.starts[user]
-            memos[person, 1] = -1
-            add_scaled(memos[person, MEMO_HEAD:], states[user], 1.0)
+            learnt = history_of(trained, user).weights
+            if np.array_equal(learnt, history_of(askers.histories, person).weights[: len(learnt)]):
+                memos[person, 0], memos[person, 1] = len(learnt), -1
+                add_scaled(memos[person, MEMO_HEAD:], states[user], 1.0)

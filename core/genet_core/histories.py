@@ -7,6 +7,8 @@ import numpy as np
 from genet_core.arrays import Floats, Ints, Ragged
 from genet_core.compiling import inner, kernel
 
+TAKEN_BACK = -1e-9  # the weight of a like that a dislike followed: against the item, but barely
+
 
 class Histories(NamedTuple):
     """Person i's events, oldest first, are `starts[i] : starts[i + 1]`. Time 0 is unknown."""
@@ -54,6 +56,7 @@ def continued(trained: Histories, users: Ints, live: Histories) -> Histories:
     for person, user in enumerate(users):
         at = _copy(trained, user, whole, starts[person]) if user >= 0 else starts[person]
         starts[person + 1] = _copy(live, person, whole, at)
+        _take_back(history_of(whole, person))
     return whole
 
 
@@ -66,3 +69,16 @@ def _copy(source: Histories, person: int, target: Histories, at: int) -> int:
             target.times[at] = source.times[event]
             at += 1
     return at
+
+
+@inner
+def _take_back(history: History) -> None:
+    """A dislike cancels the person's earlier events in favour of its item."""
+    items, weights, _ = history
+    if (weights < 0).any():
+        disliked = {np.int32(-1)}
+        for event in range(len(items) - 1, -1, -1):
+            if weights[event] < 0:
+                disliked.add(items[event])
+            elif items[event] in disliked:
+                weights[event] = TAKEN_BACK

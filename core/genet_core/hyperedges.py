@@ -25,10 +25,10 @@ def edge_name(side: Side, family: Family, attribute: str, value: object) -> str:
     return SEPARATOR.join((side, family, attribute, str(value)))
 
 
-def family_of(name: str) -> tuple[str, str]:
-    """The family and the attribute in a hyperedge's name."""
-    _, family, attribute, _ = name.split(SEPARATOR, 3)
-    return family, attribute
+def parts_of(name: str) -> tuple[str, str, str]:
+    """The family, the attribute and the value in a hyperedge's name."""
+    _, family, attribute, value = name.split(SEPARATOR, 3)
+    return family, attribute, value
 
 
 def on_sphere(rows: Sequence[Mapping[str, object]]) -> Floats:

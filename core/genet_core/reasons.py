@@ -10,7 +10,7 @@ from genet_core.catalogue import Catalogue
 from genet_core.evidence import Evidence, evidence_for
 from genet_core.features.names import FEATURES, F, span
 from genet_core.histories import History
-from genet_core.hyperedges import family_of
+from genet_core.hyperedges import parts_of
 from genet_core.intents import REMEMBERED
 from genet_core.items import STATS, Stat
 from genet_core.model import Model
@@ -76,6 +76,7 @@ class Reasons:
     def _worded(
         self, group: str, found: Evidence, row: list[float], stats: list[float]
     ) -> str | None:
+        """Where two groups would say nearly the same of one item, they say it alike."""
         match group:
             case "had":
                 return "you had this before"
@@ -86,7 +87,7 @@ class Reasons:
                 phrase = "often follows" if other == found.adjacent else "often goes with"
                 return self._naming(phrase, other)
             case "shares" if found.edge >= 0:
-                return self._naming(self._shared(found.edge), found.sharer)
+                return self._naming(self._shared(found), found.sharer)
             case "nearby":
                 return self._naming("near", found.nearby)
             case "friends" if (count := round(row[F.FRIENDS] ** 2)) >= FEWEST_FRIENDS:
@@ -104,9 +105,13 @@ class Reasons:
         last = popular[min(max(int(len(popular) * POPULAR_SHARE), 10), len(popular) - 1)]
         return max(float(self._model.records[last, Stat.AUDIENCE]), 1.0)
 
-    def _shared(self, edge: int) -> str:
-        family, attribute = family_of(self._model.edge_names[edge])
-        phrases = {"category": f"same {attribute} as", "region": "same area as"}
+    def _shared(self, found: Evidence) -> str:
+        family, attribute, value = parts_of(self._model.edge_names[found.edge])
+        phrases = {
+            "category": f"same {attribute} ({value}) as",
+            "word": f'"{value}" in its {attribute}, like',
+            "region": "near" if found.sharer == found.nearby else "same area as",
+        }
         return phrases.get(family, f"similar {attribute} to")
 
     def _naming(self, phrase: str, item: int) -> str | None:

@@ -83,7 +83,7 @@ def _intents(
     askers: Askers,
     memos: Floats,
 ) -> tuple[Intents, Ints]:
-    gru.resume(users.histories, users.states, askers.users, memos)
+    gru.resume(users.histories, users.states, askers, memos)
     steps = gru.advance(weights, shelf, window, askers.histories, memos)
     return intents_of(users, edges, weights, shelf, cosine, askers, memos), steps
 

@@ -71,6 +71,19 @@ def test_a_dislike_pushes_its_item_out_until_it_is_liked_again(engine, against):
     assert top in engine.ask(replace(query, events=[*disliked, Event(top)])).item_ids
 
 
+@pytest.mark.parametrize("user", ["u1", None])
+def test_a_dislike_takes_an_earlier_like_back(engine, user):
+    liked = engine.people.history(user)[-1].item_id if user else "i1"
+    events = [*walk(2, 8, 14), Event(liked), Event(liked, event_type="dislike")]
+    query = Query("next", user, events, explain=True)
+    listing = engine.ask(query)
+    title = engine.catalogue.describe(liked)["attributes"]["title"]
+    assert not [reason for reasons in listing.reasons for reason in reasons if title in reason]
+    assert groups(listing)[0] == 2
+    stale = engine.ask(Query("next", events=walk(*range(10)))).memo
+    assert engine.ask(replace(query, memo=stale)).scores == listing.scores
+
+
 def test_dislikes_alone_give_the_popular_list_without_them(engine):
     first, *rest = engine.ask(Query(k=11)).item_ids
     listing = engine.ask(Query(events=[Event(first, event_type="dislike")]))
@@ -186,14 +199,17 @@ def test_reasons_are_true(engine):
         for query in (Query("next", user, explain=True), Query(friends=friends, explain=True)):
             listing = engine.ask(query)
             for id_, reasons in zip(listing.item_ids, listing.reasons, strict=True):
-                linked = [one.split()[-4:] for one in reasons if one.startswith("often")]
-                assert len(linked) < 2 or linked[0] != linked[1]
+                for alike in ("often", ("near", "same area")):
+                    named = [one.split()[-4:] for one in reasons if one.startswith(alike)]
+                    assert len(named) < 2 or named[0] != named[1]
                 for reason in reasons:
                     words = reason.split()
                     if other := titled.get(" ".join(words[-4:])):
                         assert other["item_id"] in had[user]
                     if words[0] == "same" and words[1] != "area":
-                        assert set(other[words[1]]) & set(items[id_][words[1]])
+                        assert words[2][1:-1] in set(other[words[1]]) & set(items[id_][words[1]])
+                    if words[1:4] == ["in", "its", "title,"]:
+                        assert all(words[0][1:-1] in it["title"] for it in (other, items[id_]))
                     if reason.startswith("often follows"):
                         assert (other["item_id"], id_) in pairs
                     if words[1:2] == ["friends"]:

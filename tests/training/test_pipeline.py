@@ -121,6 +121,19 @@ def test_event_weights_can_be_changed():
     assert [event.item_id for event in engine.people.history("v")] == ["a"]
 
 
+def test_a_dislike_lowers_what_follows_it_even_if_people_went_on_to_that():
+    dataset = shop()
+    rated = dataset.events.with_columns(
+        rating=pl.when(pl.int_range(pl.len()) % 7 == 0).then(1.0).otherwise(5.0)
+    )
+    engine = Engine(trained(replace(dataset, events=rated), **{"ranking.steps": 300}).model)
+    for item in range(1, 100, 6):
+        asked = Query("next", candidates=[f"i{item + 6}"])
+        walks = ([Event("i2"), Event("i8"), Event(f"i{n}", rating=1)] for n in (item, item + 3))
+        near, far = (engine.ask(replace(asked, events=events)).scores for events in walks)
+        assert near < far
+
+
 def test_nothing_but_dislikes_is_refused():
     with pytest.raises(DataError, match="nothing to learn"):
         trained(Dataset(events([("u", "a", "dislike")])))

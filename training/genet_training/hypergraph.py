@@ -11,7 +11,7 @@ from scipy import sparse
 
 from genet_core.arrays import Floats, Ints, Ragged, ragged
 from genet_core.attributes import COORDINATE_LIMITS, Attributes, Kind
-from genet_core.hyperedges import Joiner, Scheme, Side, edge_name, family_of, on_sphere, rarest
+from genet_core.hyperedges import Joiner, Scheme, Side, edge_name, on_sphere, parts_of, rarest
 from genet_training import regions
 from genet_training.corpus import Corpus, index
 from genet_training.dataset import Dataset
@@ -130,9 +130,9 @@ def _number(names: list[list[str]], numbers: dict[str, int]) -> list[list[int]]:
     A lone member is kept, for newcomers to join, unless the attribute is words or serial numbers.
     """
     sizes = Counter(chain.from_iterable(names))
-    values = Counter(map(family_of, sizes))
+    values = Counter(parts_of(name)[:2] for name in sizes)
     for name, size in sorted(sizes.items(), key=lambda pair: (pair[1], pair[0])):
-        family = family_of(name)
+        family = parts_of(name)[:2]
         wordy = family[0] == "word"
         lone = size == 1 and (wordy or values[family] > max(len(names) / 2, 10))
         if not lone and not (wordy and size > max(COMMONEST_WORD * len(names), 10)):
@@ -145,7 +145,7 @@ def _binary(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
 
 
 def _kind(name: str) -> str:
-    family, attribute = family_of(name)
+    family, attribute, _ = parts_of(name)
     plain = {"region": "regions", "circle": "social circles", "sentiment": "review sentiments"}
     unit = {"category": "values", "word": "words", "band": "bands"}
     return plain.get(family) or f"{name[:4]} {attribute} {unit[family]}"

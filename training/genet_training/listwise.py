@@ -12,6 +12,7 @@ from genet_core.features.names import FEATURES, F
 from genet_core.ranker import HIDDEN, Head, Ranker
 from genet_training.descent import Descent, Run, average
 from genet_training.examples import Examples
+from genet_training.priors import DISLIKES
 from genet_training.tensors import DEVICE, array, tensor
 
 FEWEST_LISTS = 200
@@ -53,7 +54,7 @@ def fit(ranker: Ranker, head: Head, examples: Examples, hidden: list[F], run: Ru
     if len(checked) < FEWEST_LISTS or checked.all() or not checked.any():
         return False
     ranker.linear[head, hidden] = 0
-    mean, scale = _standardising(examples, hidden)
+    mean, scale = _standardising(examples, [*hidden, *DISLIKES])
     start = tensor(examples.features @ ranker.linear[head])
     features = torch.from_numpy(examples.features).to(DEVICE).sub_(tensor(mean)).mul_(tensor(scale))
     targets, stands_for = tensor(examples.targets), tensor(examples.stands_for)

@@ -1,7 +1,8 @@
 """Where each head starts: its candidate sources, and the linear rule that it has before learning.
 
-The rule is what serves when there is too little data to learn from, and it keeps its say on
-features that the data never shows, such as dislikes in a log without any.
+The rule is what serves when there is too little data to learn from. It keeps its say on features
+that the data never shows, and on dislikes: people do go on to items like one that they disliked, so
+a ranker that learnt from that would recommend them.
 """
 
 import numpy as np
@@ -12,8 +13,8 @@ from genet_core.ranker import HIDDEN, Head, Ranker
 from genet_training.recipes import Recipe
 
 _POPULAR = {F.AUDIENCE: 1.0, F.EVENTS: 0.001}
-_DISLIKES = {F.NEAR_DISLIKED: -1.0, F.SHARES_DISLIKED: -1.0}
-_PERSONAL = _DISLIKES | {
+DISLIKES = {F.NEAR_DISLIKED: -1.0, F.SHARES_DISLIKED: -1.0}
+_PERSONAL = DISLIKES | {
     F.FOLLOWS_RECENT: 1.0,
     F.TOGETHER_ALL: 1.0,
     F.SHARES_RECENT: 1.0,
