@@ -64,6 +64,7 @@ def main(
 def _requests(title: str, served: Product, cases: Cases, seconds: int) -> None:
     markdown.header(title, "Request", "CPU ms", "A second", "p99 ms", "Median ms, 1 connection")
     for name, requests in cases:
+        wrk.warm_up(served.target, requests)
         busy, alone = wrk.busy_and_alone(served.target, requests, seconds)
         markdown.row(name, busy.cpu_ms, busy.rate, busy.p99_ms, alone.median_ms)
 

@@ -35,7 +35,7 @@ command = click.command(context_settings={"show_default": True})
 def speed_options(main: Callable[..., None]) -> Callable[..., None]:
     retrain = click.option("--retrain", is_flag=True, help="Do not use a cached model.")
     seconds = click.option(
-        "--seconds", type=click.IntRange(1, 600), default=10, help="The length of each run of wrk."
+        "--seconds", type=click.IntRange(1, 600), default=2, help="The length of each run of wrk."
     )
     return seconds(settings_option(retrain(cache_option(main))))
 

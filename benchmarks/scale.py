@@ -68,7 +68,7 @@ def _latency(served: Product, shop: Shop, seconds: int) -> None:
     for path in ROUTES:
         for label, rule in FILTERS.items():
             requests = for_each_user(shop, path, filter=rule)
-            wrk.load(served.target, requests, 1)
+            wrk.warm_up(served.target, requests)
             full = wrk.load(served.target, requests, seconds)
             half = wrk.load(served.target, requests, seconds, connections=128, rate=full.rate / 2)
             figures = full.rate, full.cpu_ms, half.rate, half.median_ms, half.p99_ms

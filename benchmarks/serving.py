@@ -1,6 +1,6 @@
 """GENET beside Cornac's server and LibRecommender's libserving: one worker each, on loopback."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,84 +16,79 @@ from benchmarks.synthetic import Shop
 from benchmarks.wrk import Figures, Request, Target
 from tests.service.processes import RedisServer, free_port, until
 
-ROUTES = ("recommend", "next", "record")
 COLUMNS = ("CPU ms", "of the best peer's", "A second", "Median ms", "of the best peer's")
 
-Measured = dict[str, tuple[Figures, Figures]]
+Cases = dict[str, tuple[Target, Sequence[Request]]]
+Round = dict[str, tuple[Figures, Figures]]
 
 
 @product.command
 @click.option("--items", "sizes", type=int, multiple=True, default=(12_000, 100_000))
 @click.option("--users", default=10_000)
-@click.option(
-    "--route",
-    "routes",
-    type=click.Choice(ROUTES),
-    multiple=True,
-    default=ROUTES,
-    help="`record` is /sequence/next with an item_id.",
-)
-@click.option("--peers/--no-peers", default=True)
+@click.option("--rounds", type=click.IntRange(1, 100), default=7)
 @product.speed_options
 def main(
     sizes: Sequence[int],
     users: int,
-    routes: Sequence[str],
-    peers: bool,
+    rounds: int,
     seconds: int,
     settings: Sequence[str],
     retrain: bool,
     cache: Path,
 ) -> None:
-    """Print CPU time a request (Redis included) at 32 connections, and median latency at one."""
+    """Print CPU time a request (Redis included) at 32 connections, and median latency at one.
+
+    A shared machine's speed drifts, so the servers take turns, and each figure and ratio is the
+    median of the rounds.
+    """
     for shop in (Shop(users, items) for items in sizes):
         models = product.trained(shop, cache, settings, retrain)
-        rivals = _peers(shop, environments.for_servers(cache), seconds) if peers else {}
-        own = _genet(shop, models, routes, seconds)
+        with _peers(shop, environments.for_servers(cache)) as peers, _genet(shop, models) as own:
+            markdown.progress("Measuring")
+            cases = own | peers
+            for case in cases.values():
+                wrk.warm_up(*case)
+            measured = [
+                {name: wrk.busy_and_alone(*case, seconds) for name, case in cases.items()}
+                for _ in range(rounds)
+            ]
         markdown.header(f"{shop.items:,} items, {users:,} users", "Server", *COLUMNS)
-        _print(own, rivals)
+        for name in cases:
+            markdown.row(name, *np.median([_row(one, name, peers) for one in measured], axis=0))
 
 
-def _print(own: Measured, rivals: Measured) -> None:
-    best_cpu = min((busy.cpu_ms for busy, _ in rivals.values()), default=None)
-    best_median = min((alone.median_ms for _, alone in rivals.values()), default=None)
-    for name, (busy, alone) in (own | rivals).items():
-        cpu = busy.cpu_ms, busy.cpu_ms / best_cpu if best_cpu else "-"
-        median = alone.median_ms, alone.median_ms / best_median if best_median else "-"
-        markdown.row(name, *cpu, busy.rate, *median)
+def _row(measured: Round, name: str, peers: Iterable[str]) -> tuple[float, ...]:
+    busy, alone = measured[name]
+    cpu = min(measured[peer][0].cpu_ms for peer in peers)
+    median = min(measured[peer][1].median_ms for peer in peers)
+    return busy.cpu_ms, busy.cpu_ms / cpu, busy.rate, alone.median_ms, alone.median_ms / median
 
 
-def _genet(shop: Shop, models: Path, routes: Sequence[str], seconds: int) -> Measured:
-    """Recording comes last, since it lengthens the histories."""
-    cases = {
-        "recommend": ("GENET /recommend", for_each_user(shop, "/recommend")),
-        "next": ("GENET /sequence/next", for_each_user(shop, "/sequence/next")),
-        "record": ("GENET /sequence/next with item_id", product.recording(shop)),
-    }
-    markdown.progress("Measuring GENET")
-    with product.served(models, shop) as served:
-        return {
-            name: wrk.busy_and_alone(served.target, requests, seconds)
-            for route, (name, requests) in cases.items()
-            if route in routes
+@contextmanager
+def _genet(shop: Shop, models: Path) -> Iterator[Cases]:
+    """Recording has a service of its own, since it lengthens the histories."""
+    with product.served(models, shop) as reads, product.served(models, shop) as writes:
+        yield {
+            "GENET /recommend": (reads.target, for_each_user(shop, "/recommend")),
+            "GENET /sequence/next": (reads.target, for_each_user(shop, "/sequence/next")),
+            "GENET /sequence/next with item_id": (writes.target, product.recording(shop)),
         }
 
 
-def _peers(shop: Shop, python: Path, seconds: int) -> Measured:
-    markdown.progress("Measuring the peers")
+@contextmanager
+def _peers(shop: Shop, python: Path) -> Iterator[Cases]:
     users = range(shop.users)
+    gets = [Request(f"/recommend?uid={user}&k=10&remove_seen=true") for user in users]
+    posts = [Request("/embed/recommend", {"user": user, "n_rec": 10}) for user in users]
     with TemporaryDirectory() as scratch, RedisServer(folder := Path(scratch)) as redis:
         np.save(folder / "histories.npy", shop.histories())
         script = environments.SCRIPTS / "prepare_servers.py"
         run([python, script, folder, str(shop.items), str(redis.port)])
-        with _cornac(python, folder) as target:
-            requests = [Request(f"/recommend?uid={user}&k=10&remove_seen=true") for user in users]
-            cornac = wrk.busy_and_alone(_listening(target), requests, seconds)
-        with _libserving(python, redis.port) as (port, pids):
-            target = _listening(Target(port, [*pids, redis.process.pid]))
-            requests = [Request("/embed/recommend", {"user": user, "n_rec": 10}) for user in users]
-            libserving = wrk.busy_and_alone(target, requests, seconds)
-    return {"Cornac": cornac, "libserving": libserving}
+        with _cornac(python, folder) as cornac, _libserving(python, redis.port) as (port, pids):
+            yield {
+                "Cornac": (_listening(cornac), gets),
+                "libserving": (_listening(Target(port, [*pids, redis.process.pid])), posts),
+            }
 
 
 @contextmanager

@@ -74,11 +74,14 @@ def load(
     return Figures(count / duration * 1e6, cpu / count * 1000, median / 1000, p99 / 1000)
 
 
+def warm_up(target: Target, requests: Sequence[Request]) -> None:
+    load(target, requests, 1, connections=4)
+
+
 def busy_and_alone(
     target: Target, requests: Sequence[Request], seconds: int
 ) -> tuple[Figures, Figures]:
-    """After a warm-up: the figures at 32 connections, and at one."""
-    load(target, requests, min(seconds, 2), connections=4)
+    """The figures at 32 connections, and at one."""
     return load(target, requests, seconds), load(target, requests, seconds, connections=1)
 
 
