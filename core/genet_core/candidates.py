@@ -10,6 +10,7 @@ from genet_core.features.habits import RECALLED
 from genet_core.features.links import FAST_DECAY, MOST_FRIENDS
 from genet_core.features.rows import Scratch
 from genet_core.histories import Askers, History, history_of
+from genet_core.memory import prefetch
 from genet_core.model import Counts, Quotas
 
 SEQUENCE, TASTE, FOLLOWS, TOGETHER, OWN, PEERS, POPULAR, NEW = range(len(Quotas._fields))
@@ -143,14 +144,16 @@ def _take_linked(basket: _Basket, links: Links, sources: Ints, weights: Floats, 
     size = 0
     for source in sources:
         size += starts[source + 1] - starts[source]
+        prefetch(items[starts[source] : starts[source + 1]])
+        prefetch(strengths[starts[source] : starts[source + 1]])
     touched, count = np.empty(size, np.int32), 0
     for i, source in enumerate(sources):
         for link in range(starts[source], starts[source + 1]):
-            item = items[link]
-            if slots[item] < 0 and allowed[item]:
-                touched[count] = item
-                count += tallies[item] == 0
-                tallies[item] += weights[i] * strengths[link]
+            item = np.uint32(items[link])
+            free = (slots[item] < 0) & allowed[item]
+            touched[count] = item
+            count += free & (tallies[item] == 0)
+            tallies[item] += free * weights[i] * strengths[link]
     _take_tallied(basket, touched[:count], quota)
 
 

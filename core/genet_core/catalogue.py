@@ -73,9 +73,12 @@ class Catalogue:
         return self._model.item_ids[row] if row < trained else self._added_ids[row - trained]
 
     def ids(self, rows: Ints) -> list[str]:
-        if self._added and (rows >= self._trained).any():
-            return list(map(self.id, rows.tolist()))
-        return self._model.item_ids.ids(rows)
+        if not self._added:
+            return self._model.item_ids.ids(rows)
+        ids = self._model.item_ids.ids(np.minimum(rows, self._trained - 1))
+        for place in np.flatnonzero(rows >= self._trained).tolist():
+            ids[place] = self.id(rows[place])
+        return ids
 
     def attributes(self, row: int) -> Attributes:
         if row in self._edited or row >= self._trained:

@@ -15,6 +15,7 @@ from genet_core.filters import Eligible
 from genet_core.histories import Askers
 from genet_core.intents import Intents, intents_of
 from genet_core.items import Edges, Shelf
+from genet_core.memory import borrowed
 from genet_core.model import SPACES, Counts, Model, Users
 from genet_core.search import Search, nearest, nearest_among
 
@@ -83,6 +84,7 @@ def _intents(
     askers: Askers,
     memos: Floats,
 ) -> tuple[Intents, Ints]:
+    weights, shelf, askers = borrowed((weights, shelf, askers))
     gru.resume(users.histories, users.states, askers, memos)
     steps = gru.advance(weights, shelf, window, askers.histories, memos)
     return intents_of(users, edges, weights, shelf, cosine, askers, memos), steps
@@ -100,6 +102,7 @@ def _describe(
     allowed: Mask,
     scratch: Scratch,
 ) -> Described:
+    edges, counts, shelf, askers, scratch = borrowed((edges, counts, shelf, askers, scratch))
     candidates = gather(counts, askers, rules, found, allowed, scratch)
     features, new = feature_rows(shelf, edges, counts, askers, intents, candidates, scratch)
     return Described(candidates, features, new)

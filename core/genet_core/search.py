@@ -9,6 +9,7 @@ from genet_core.arrays import Floats, Ints, best, dot
 from genet_core.compiling import kernel
 from genet_core.filters import Eligible
 from genet_core.items import Shelf, Stat, record_of
+from genet_core.memory import borrowed
 from genet_core.model import SPACES, Model
 
 Search = Callable[[Floats, int], Ints]
@@ -74,7 +75,7 @@ def _depth(wanted: int, share: float, deepest: int) -> int:
 @kernel
 def nearest_among(shelf: Shelf, rows: Ints, space: int, queries: Floats, wanted: Ints) -> Ints:
     """Exactly the `wanted` nearest of `rows` for each query; -1 pads."""
-    asking = np.flatnonzero(wanted)
+    shelf, queries, asking = borrowed(shelf), borrowed(queries), np.flatnonzero(wanted)
     scores = np.empty((len(asking), len(rows)), np.float32)
     for place, item in enumerate(rows):
         record = record_of(shelf, item)

@@ -31,19 +31,22 @@ def _spread_fading(
     """Fill three columns from `to`: by the last liked item, by recent ones, and by all."""
     starts, items, weights = links
     last, recent, old = 1.0, 1.0, 1.0
+    hits = np.empty(len(rows) + 1, np.int64)  # listed first, which takes no unpredictable branch
     for event in range(len(history.items) - 1, max(0, len(history.items) - depth) - 1, -1):
         source, weight = history.items[event], history.weights[event]
         if weight < 0:
             _spread(links, source, -weight * old, slots, rows, F.NEAR_DISLIKED.value)
             continue
         if source < len(starts) - 1:
+            count = 0
             for link in range(starts[source], starts[source + 1]):
-                slot = slots[items[link]]
-                if slot >= 0:
-                    strength = weight * weights[link]
-                    rows[slot, to] += last * strength
-                    rows[slot, to + 1] += recent * strength
-                    rows[slot, to + 2] += old * strength
+                hits[count] = link
+                count += slots[np.uint32(items[link])] >= 0
+            for link in hits[:count]:
+                slot, strength = slots[items[link]], weight * weights[link]
+                rows[slot, to] += last * strength
+                rows[slot, to + 1] += recent * strength
+                rows[slot, to + 2] += old * strength
         last, recent, old = 0.0, recent * FAST_DECAY, old * slow
 
 

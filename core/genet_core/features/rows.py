@@ -13,7 +13,8 @@ from genet_core.features.overlap import describe_overlap
 from genet_core.features.places import describe_places
 from genet_core.histories import Askers, History, history_of
 from genet_core.intents import Intents, last_liked
-from genet_core.items import Edges, Shelf, Stat, record_of
+from genet_core.items import Edges, Shelf, Stat, edges_of, record_of
+from genet_core.memory import prefetch
 from genet_core.model import Counts
 
 DAY = 86_400
@@ -47,10 +48,12 @@ def feature_rows(
         friends, groups = row_of(askers.friends, person), row_of(askers.edges, person)
         for slot, item in enumerate(items):
             slots[item] = slot
-        _describe_items(shelf, intents, person, last_liked(history), items, rows, new[start:end])
-        _describe_era(shelf, counts, history, items, rows)
+            prefetch(record_of(shelf, item))
+            prefetch(edges_of(shelf, item))
         describe_links(counts, history, slots, rows)
         describe_peers(counts, friends, groups, slots, rows)
+        _describe_items(shelf, intents, person, last_liked(history), items, rows, new[start:end])
+        _describe_era(shelf, counts, history, items, rows)
         describe_overlap(shelf, edges, history, items, scratch.edge_tallies, rows)
         describe_habits(history, slots, rows)
         describe_places(shelf, counts, history, friends, items, rows)
