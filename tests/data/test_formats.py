@@ -9,7 +9,7 @@ import pytest
 
 from genet_core.errors import DataError
 from genet_training.data import read
-from genet_training.dataset import EVENTS, REVIEWS, SOCIAL
+from genet_training.dataset import EVENTS, REVIEWS
 
 CLEAN = "user_id,item_id,timestamp,rating\nu1,007,1614852900,4.5\njosé,42,1616697000,3\n"
 JSON_LINES = (
@@ -127,11 +127,14 @@ def test_a_title_that_looks_like_a_column_is_not_the_header(reading):
     assert items.rows() == [("a", 1.5)]
 
 
-@pytest.mark.parametrize("files", [{"social_csv": ""}, {"social_jsonl": ""}])
-def test_an_empty_side_table_is_absent_and_says_so(reading, files):
-    result = reading(**files)
-    assert result.dataset.social.equals(SOCIAL.to_frame())
-    assert any(note.endswith("holds no rows") for note in result.notes)
+@pytest.mark.parametrize("table", ["items", "users", "social", "reviews"])
+@pytest.mark.parametrize(
+    ("ending", "content"), [("csv", ""), ("jsonl", ""), ("csv", "user_id,item_id,friend_id,text\n")]
+)
+def test_an_empty_side_table_is_absent_and_says_so(reading, table, ending, content):
+    result = reading(**{f"{table}_{ending}": content})
+    assert getattr(result.dataset, table).is_empty()
+    assert f"{table}.{ending}: holds no rows" in result.notes
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def typed(table: Table, config: AttributesConfig) -> pl.DataFrame:
     """One row an id, the id first, and each attribute in the form of its kind."""
     key = table.layout.names[0]
     total = table.cells[key].str.contains(r"(?i)^(grand )?totals?:?$")
-    table = table.without(total & (table.rows == table.rows.max()), "closing rows of totals")
+    last = table.rows.is_in(table.rows.tail(1).implode())
+    table = table.without(total & last, "closing rows of totals")
     table = table.without(~table.cells[key].is_last_distinct(), f"earlier rows of the same {key}")
     declared = _by_attribute(table, "kinds", config.kinds)
     joiners = _by_attribute(table, "split", config.split)
