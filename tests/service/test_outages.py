@@ -2,10 +2,11 @@
 
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from genet_service.store import open_store
 from tests.service.load import Writer, burst, repeating
 from tests.service.processes import RedisServer, until
 
@@ -145,3 +146,23 @@ def test_every_key_expires_or_is_capped(service, redis):
         "first",
         "erased",
     }
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (DURABLE, []),
+        ((), ["set appendonly yes"]),
+        (
+            (*DURABLE, "--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"),
+            ["set its policy to noeviction"],
+        ),
+    ],
+)
+def test_a_redis_that_may_forget_is_reported(options, advice, tmp_path, caplog):
+    with (
+        RedisServer(tmp_path, *options) as redis,
+        closing(open_store(tmp_path, redis.url)) as store,
+    ):
+        store.backlog()
+    assert [message.rpartition(": ")[2] for message in caplog.messages] == advice

@@ -5,7 +5,7 @@ import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.resources import files
@@ -110,8 +110,7 @@ class RedisBackend:
         with self._connecting:
             if self._client is None:
                 info: Any = self._node.info()
-                if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
-                    log.warning("Redis may evict events and erasures: set its policy to noeviction")
+                _warn_if_forgetful(info)
                 self._client = (
                     RedisCluster.from_url(self._url, **_client_options())
                     if info.get("cluster_enabled")
@@ -146,6 +145,13 @@ class RedisBackend:
             else:
                 results[bucket] = iter(orjson.loads(reply))
         return [next(results[op[1]]) for op in ops]
+
+
+def _warn_if_forgetful(info: Mapping[str, Any]) -> None:
+    if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
+        log.warning("Redis may evict events and erasures: set its policy to noeviction")
+    if info.get("aof_enabled") == 0:
+        log.warning("Redis loses its latest events and erasures if it dies: set appendonly yes")
 
 
 def _client_options() -> dict[str, Any]:
