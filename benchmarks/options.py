@@ -140,6 +140,7 @@ def _neighbours(served: Product, shop: Shop, seconds: int) -> None:
             figures = ordinary()
         name += f" ({heavy.result().median_ms:,.0f} ms each)" if heavy else ""
         markdown.row(name, figures.median_ms, figures.p99_ms)
+    click.echo(f"\nA restart with those items answers after {served.restart():.1f} s.")
 
 
 def _heavy(served: Product, shop: Shop) -> Cases:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -81,6 +82,13 @@ class Product:
     def post_rows(self, name: str, rows: Sequence[dict[str, Any]]) -> None:
         for start in range(0, len(rows), MAX_ROWS):
             self.service.post(f"/{name}", **{name: rows[start : start + MAX_ROWS]})
+
+    def restart(self) -> float:
+        """The seconds from a new start to the first list."""
+        self.service.kill()
+        started = time.perf_counter()
+        self.service.start().post("/recommend", user_id="u0")
+        return time.perf_counter() - started
 
 
 @contextmanager

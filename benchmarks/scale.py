@@ -1,6 +1,5 @@
 """A catalogue of a million items: tail latency, the index's accuracy, restarts and memory."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -36,7 +35,7 @@ def main(
     with product.served(models, shop) as served:
         _latency(served, shop, seconds)
         one = _memory(served)
-        restart = _restart(served.service)
+        restart = served.restart()
     with product.served(models, shop, workers=2) as served:
         for path in ROUTES:
             for rule in FILTERS.values():
@@ -79,13 +78,6 @@ def _memory(served: Product) -> tuple[int, int]:
     """PSS shares a page among the processes that map it; USS counts only unshared pages."""
     workers = [worker.memory_full_info() for worker in served.service.workers()]
     return sum(one.pss for one in workers) >> 20, max(one.uss for one in workers) >> 20
-
-
-def _restart(service: Any) -> float:
-    service.kill()
-    started = time.perf_counter()
-    service.start().post("/recommend", user_id="u0")
-    return time.perf_counter() - started
 
 
 if __name__ == "__main__":
