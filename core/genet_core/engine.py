@@ -130,7 +130,7 @@ class Engine:
         if few:
             offered = ragged(
                 [
-                    eligible.rows if query.candidates is None else row_of(offered, person)
+                    eligible.pool.rows if query.candidates is None else row_of(offered, person)
                     for person, query in enumerate(queries)
                 ]
             )

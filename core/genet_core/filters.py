@@ -13,6 +13,7 @@ from genet_core.attributes import label, number
 from genet_core.columns import LiveColumns
 from genet_core.errors import RequestError
 from genet_core.hyperedges import EARTH_KM
+from genet_core.pool import Pool
 from genet_core.query import Near
 
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -27,11 +28,11 @@ class Eligible:
         self.mask = mask
         self.count = int(np.count_nonzero(mask))
         self.share = self.count / len(mask)
-        self.new: Ints = new[mask[new]]
+        self.new = Pool(new[mask[new]])
 
     @cached_property
-    def rows(self) -> Ints:
-        return np.flatnonzero(self.mask).astype(np.int32)
+    def pool(self) -> Pool:
+        return Pool(np.flatnonzero(self.mask).astype(np.int32))
 
 
 def passing(columns: LiveColumns, conditions: Mapping[str, Any]) -> Iterator[Mask]:

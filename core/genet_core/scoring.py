@@ -17,7 +17,7 @@ from genet_core.intents import Intents, intents_of
 from genet_core.items import Edges, Shelf
 from genet_core.memory import borrowed
 from genet_core.model import SPACES, Counts, Model, Users
-from genet_core.search import Search, nearest, nearest_among
+from genet_core.search import Search, nearest
 
 MOST_SEEN_SKIPPED = 2000
 
@@ -60,7 +60,7 @@ class Describer:
             nearest(self._searches, space, shelf, eligible, intents[source], wanted[source])
             for source, space in enumerate(SPACES)
         )
-        new = nearest_among(shelf, eligible.new, 1, intents.mean, wanted[sources.NEW])
+        new = eligible.new.nearest(shelf, 1, intents.mean, wanted[sources.NEW])
         found = Found(by_sequence, by_taste, new)
         return _describe(
             model.edges, model.counts, shelf, askers, intents, rules, found, eligible.mask, scratch

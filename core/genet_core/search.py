@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, best, dot
+from genet_core.arrays import Floats, Ints, best
 from genet_core.compiling import kernel
 from genet_core.filters import Eligible
-from genet_core.items import Shelf, Stat, record_of
-from genet_core.memory import borrowed
+from genet_core.items import Shelf
 from genet_core.model import SPACES, Model
 
 Search = Callable[[Floats, int], Ints]
@@ -54,7 +53,7 @@ def nearest(
     if not any(depths):
         return np.empty((len(queries), 0), np.int64)
     if eligible.count <= EXACT_UP_TO and eligible.share < 0.5:
-        return nearest_among(shelf, eligible.rows, SPACES.index(space), queries, wanted)
+        return eligible.pool.nearest(shelf, SPACES.index(space), queries, wanted)
     if min(depths) == max(depths):
         return searches[space](queries, depths[0])
     found = np.full((len(queries), max(depths)), -1)
@@ -70,23 +69,6 @@ def _depth(wanted: int, share: float, deepest: int) -> int:
     while depth * share < wanted and depth < deepest:
         depth *= 2
     return min(depth, deepest) if wanted else 0
-
-
-@kernel
-def nearest_among(shelf: Shelf, rows: Ints, space: int, queries: Floats, wanted: Ints) -> Ints:
-    """Exactly the `wanted` nearest of `rows` for each query; -1 pads."""
-    shelf, queries, asking = borrowed(shelf), borrowed(queries), np.flatnonzero(wanted)
-    scores = np.empty((len(asking), len(rows)), np.float32)
-    for place, item in enumerate(rows):
-        record = record_of(shelf, item)
-        vector, reach = record[space * queries.shape[1] :], record[Stat.REACH] if space else 1
-        for i, person in enumerate(asking):
-            scores[i, place] = dot(queries[person], vector) * reach
-    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int64)
-    for i, person in enumerate(asking):
-        for rank, place in enumerate(best(scores[i], wanted[person])):
-            found[person, rank] = rows[place]
-    return found
 
 
 @kernel

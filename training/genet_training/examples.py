@@ -10,6 +10,7 @@ from genet_core.candidates import Rules
 from genet_core.catalogue import Catalogue
 from genet_core.features.names import FEATURES
 from genet_core.model import Model, Quotas
+from genet_core.pool import Pool
 from genet_core.ranker import Head
 from genet_core.scoring import Describer
 from genet_core.search import exact_searches
@@ -48,7 +49,7 @@ def candidates(
     catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
     eligible = catalogue.eligible(None, None)
     if new is not None:
-        eligible.new = np.flatnonzero(new).astype(np.int32)
+        eligible.new = Pool(np.flatnonzero(new).astype(np.int32))
     for start in range(0, len(order), BATCH):
         chosen = order[start : start + BATCH]
         askers, none = questions.askers(model, chosen), ragged([()] * len(chosen))
