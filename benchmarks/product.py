@@ -30,6 +30,9 @@ cache_option = click.option(
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="As for `genet train`."
 )
+rounds_option = click.option(
+    "--rounds", type=click.IntRange(1, 100), default=7, help="How often to measure."
+)
 command = click.command(context_settings={"show_default": True})
 
 

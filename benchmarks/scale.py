@@ -6,10 +6,12 @@ from statistics import fmean
 from typing import Any
 
 import click
+import numpy as np
 
 from benchmarks import markdown, product, wrk
 from benchmarks.product import Product, for_each_user
 from benchmarks.synthetic import ONE_PERCENT, Shop
+from benchmarks.wrk import Request
 from genet_core.engine import Engine
 from genet_core.model import Model
 from genet_core.query import Query, Route
@@ -24,16 +26,23 @@ COMPARED_USERS = 200
 @product.command
 @click.option("--items", default=1_000_000)
 @click.option("--users", default=100_000)
+@product.rounds_option
 @product.speed_options
 def main(
-    items: int, users: int, seconds: int, settings: Sequence[str], retrain: bool, cache: Path
+    items: int,
+    users: int,
+    rounds: int,
+    seconds: int,
+    settings: Sequence[str],
+    retrain: bool,
+    cache: Path,
 ) -> None:
     """Measure one worker, and what a second one adds, on a very large synthetic shop."""
     shop = Shop(users, items)
     models = product.trained(shop, cache, settings, retrain)
     _overlap(models, shop)
     with product.served(models, shop) as served:
-        _latency(served, shop, seconds)
+        _latency(served, shop, seconds, rounds)
         one = _memory(served)
         restart = served.restart()
     with product.served(models, shop, workers=2) as served:
@@ -61,17 +70,22 @@ def _overlap(models: Path, shop: Shop) -> None:
             markdown.row(path + label, fmean(len({*a} & {*b}) / len(b) for a, b in pairs))
 
 
-def _latency(served: Product, shop: Shop, seconds: int) -> None:
-    columns = "Full load, a second", "CPU ms", "Half load, a second", "Median ms", "p99 ms"
+def _latency(served: Product, shop: Shop, seconds: int, rounds: int) -> None:
+    """Each figure is the median of the rounds, but for the worst p99."""
+    columns = "Full load, a second", "Half load, a second", "Median ms", "p99 ms", "Worst p99 ms"
     markdown.header(f"{shop.items:,} items, one worker", "Request", *columns)
     for path in ROUTES:
         for label, rule in FILTERS.items():
             requests = for_each_user(shop, path, filter=rule)
             wrk.warm_up(served.target, requests)
-            full = wrk.load(served.target, requests, seconds)
-            half = wrk.load(served.target, requests, seconds, connections=128, rate=full.rate / 2)
-            figures = full.rate, full.cpu_ms, half.rate, half.median_ms, half.p99_ms
-            markdown.row(path + label, *figures)
+            figures = np.array([_at_half_load(served, requests, seconds) for _ in range(rounds)])
+            markdown.row(path + label, *np.median(figures, axis=0), figures[:, -1].max())
+
+
+def _at_half_load(served: Product, requests: Sequence[Request], seconds: int) -> tuple[float, ...]:
+    full = wrk.load(served.target, requests, seconds)
+    half = wrk.load(served.target, requests, seconds, connections=128, rate=full.rate / 2)
+    return full.rate, half.rate, half.median_ms, half.p99_ms
 
 
 def _memory(served: Product) -> tuple[int, int]:

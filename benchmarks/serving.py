@@ -25,7 +25,7 @@ Round = dict[str, tuple[Figures, Figures]]
 @product.command
 @click.option("--items", "sizes", type=int, multiple=True, default=(12_000, 100_000))
 @click.option("--users", default=10_000)
-@click.option("--rounds", type=click.IntRange(1, 100), default=7)
+@product.rounds_option
 @product.speed_options
 def main(
     sizes: Sequence[int],
