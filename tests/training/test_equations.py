@@ -137,3 +137,10 @@ def test_positives_are_members_and_negatives_are_not():
     rows = np.repeat(np.arange(20), 50)
     assert matrix[rows, sampling.members(matrix, rows, random)].all()
     assert not matrix[rows, sampling.outsiders(matrix, rows, random)].any()
+
+
+def test_every_column_that_a_row_lacks_can_be_drawn():
+    matrix = sparse.csr_array(([1, 1, 1], [3, 0, 4], [0, 2, 2, 3]), (3, 8))
+    for row, held in enumerate([{0, 3}, set(), {4}]):
+        drawn = sampling.outsiders(matrix, np.full(200, row), np.random.default_rng(row))
+        assert set(drawn) == set(range(8)) - held

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from genet_core.arrays import Ints
+from genet_core.arrays import Ints, Mask
+from genet_core.compiling import kernel
 
 REDRAWS = 8
 
@@ -18,11 +19,22 @@ def members(matrix: Any, rows: Ints, random: np.random.Generator) -> Ints:
 def outsiders(matrix: Any, rows: Ints, random: np.random.Generator) -> Ints:
     """For each row, a column that it lacks; for a nearly full row, sometimes one that it has."""
     drawn, pending = np.zeros(len(rows), np.int64), np.arange(len(rows))
+    matrix.sort_indices()
     for _ in range(REDRAWS):
         if len(pending):
             drawn[pending] = random.integers(matrix.shape[1], size=len(pending))
-            pending = pending[matrix[rows[pending], drawn[pending]] != 0]
+            pending = pending[_held(matrix.indptr, matrix.indices, rows[pending], drawn[pending])]
     return drawn
+
+
+@kernel
+def _held(starts: Ints, columns: Ints, rows: Ints, wanted: Ints) -> Mask:
+    """By bisection: SciPy's own indexing reads the whole row, which may have a million members."""
+    held = np.zeros(len(rows), np.bool_)
+    for i, row in enumerate(rows):
+        at = starts[row] + np.searchsorted(columns[starts[row] : starts[row + 1]], wanted[i])
+        held[i] = at < starts[row + 1] and columns[at] == wanted[i]
+    return held
 
 
 def some(count: int, most: int, random: np.random.Generator) -> Ints:
