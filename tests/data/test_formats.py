@@ -9,7 +9,7 @@ import pytest
 
 from genet_core.errors import DataError
 from genet_training.data import read
-from genet_training.dataset import EVENTS, REVIEWS
+from genet_training.dataset import EVENTS, REVIEWS, SOCIAL
 
 CLEAN = "user_id,item_id,timestamp,rating\nu1,007,1614852900,4.5\njosé,42,1616697000,3\n"
 JSON_LINES = (
@@ -134,6 +134,8 @@ def test_a_title_that_looks_like_a_column_is_not_the_header(reading):
 def test_an_empty_side_table_is_absent_and_says_so(reading, table, ending, content):
     result = reading(**{f"{table}_{ending}": content})
     assert getattr(result.dataset, table).is_empty()
+    assert result.dataset.social.equals(SOCIAL.to_frame())
+    assert result.dataset.reviews.equals(REVIEWS.to_frame())
     assert f"{table}.{ending}: holds no rows" in result.notes
 
 
