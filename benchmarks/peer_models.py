@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from benchmarks import environments
 from benchmarks.processes import run
 from genet_core.query import Query
-from genet_training.dataset import kinds
+from genet_training.data.dataset import kinds
 from genet_training.evaluation.baselines import Scorer, Scores
 from genet_training.evaluation.questions import PERSON, Split
 

@@ -13,10 +13,10 @@ from benchmarks.product import Product, for_each_user
 from benchmarks.synthetic import ONE_PERCENT, Shop
 from benchmarks.wrk import Request
 from genet_core.engine import Engine
-from genet_core.model import Model
+from genet_core.model.model import Model
 from genet_core.query import Query, Route
-from genet_core.versions import Versions
-from genet_service.index import open_searches
+from genet_core.registry.versions import Versions
+from genet_service.runtime.index import open_searches
 
 ROUTES: dict[str, Route] = {"/recommend": "recommend", "/sequence/next": "next"}
 FILTERS: dict[str, Any] = {"": None, ", filter passing 1%": ONE_PERCENT}

@@ -19,7 +19,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from tests.service.processes import RedisServer, Service
 
 PERIODS = 10

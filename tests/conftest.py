@@ -30,7 +30,7 @@ def shop_data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shop_model(request):
     """A saved model, trained in a child (which may import torch) whenever the code changes."""
-    sources = [*ROOT.glob("core/**/*.py"), *ROOT.glob("training/*/*.py"), Path(synthetic.__file__)]
+    sources = [*ROOT.glob("core/**/*.py"), *ROOT.glob("training/**/*.py"), Path(synthetic.__file__)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
     folder = request.config.cache.mkdir("shop-models") / digest[:16]
     if not folder.exists():

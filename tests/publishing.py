@@ -4,12 +4,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 
 
 def publish(model_folder, models_dir, promote=True, **facts):
     """Returns the new version's id. `facts` are fields of its manifest, such as `absorbed`."""
-    from genet_service.index import write_indexes
+    from genet_service.runtime.index import write_indexes
 
     versions = Versions(models_dir)
     with tempfile.TemporaryDirectory() as scratch:

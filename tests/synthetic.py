@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from genet_training.dataset import EVENTS, Dataset
+from genet_training.data.dataset import EVENTS, Dataset
 
 GROUPS = ("tea", "tools", "toys", "books", "shoes", "plants")
 STYLES = ("classic", "modern", "rustic", "compact", "deluxe")

@@ -15,7 +15,7 @@ def command(models: str, redis: str | None, redis_prefix: str | None) -> None:
     `genet train` does the same, so this is needed only where events pile up between trainings.
     """
     from genet_cli.live_state import move_to_archive
-    from genet_core.versions import Versions
+    from genet_core.registry.versions import Versions
 
     with live_store(models, redis, redis_prefix) as store:
         if store is None:

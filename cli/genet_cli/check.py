@@ -17,7 +17,7 @@ def command(data: str) -> None:
     """
     from genet_training.data import read
     from genet_training.data.survey import counts, unmatched
-    from genet_training.hypergraph import describe
+    from genet_training.hypergraph.graph import describe
     from genet_training.recipes import configured
 
     with local_data(data) as folder:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from genet_cli import serve, train
-from genet_core.storage import cache_folder
+from genet_core.registry.storage import cache_folder
 
 DEMO = cache_folder() / "demo"
 SERVE_OPTIONS = [option for option in serve.command.params if option.name != "models"]
@@ -21,7 +21,7 @@ TRAIN_OPTIONS = ("models", "redis", "redis_prefix")
 @click.pass_context
 def command(context: click.Context, /, train_only: bool, **options: Any) -> None:
     """Train on real grocery purchases once, then serve them with the console."""
-    from genet_core.versions import Versions
+    from genet_core.registry.versions import Versions
 
     shared = {name: options[name] for name in TRAIN_OPTIONS if options[name]}
     if train_only:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from genet_cli.options import read_inputs, recipe_options
-from genet_core.storage import open_storage
+from genet_core.registry.storage import open_storage
 
 SPLITS = ["leave-one-out", "top-n", "time", "new-items", "new-users", "rare-items", "rare-users"]
 

@@ -49,7 +49,7 @@ def command(
     """Write what /recommend would give each user now, from the current version and live state."""
     from genet_cli import export_tables as tables
     from genet_cli.live_state import read_live
-    from genet_core.versions import Versions
+    from genet_core.registry.versions import Versions
     from genet_service.local import Recommender
 
     with Recommender(models, redis=redis, redis_prefix=redis_prefix) as recommender:

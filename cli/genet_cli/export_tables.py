@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from genet_core.engine import Engine
-from genet_core.model import SPACES, Model
+from genet_core.model.model import SPACES, Model
 from genet_core.query import Query, Repeats
-from genet_core.storage import appearing
+from genet_core.registry.storage import appearing
 from genet_service.local import Recommender
 from genet_training.live.tables import Live
 

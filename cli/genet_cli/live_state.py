@@ -8,9 +8,9 @@ from typing import Any
 import click
 import polars as pl
 
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from genet_service.store import Store, is_served
-from genet_training.dataset import Dataset
+from genet_training.data.dataset import Dataset
 from genet_training.live.archive import Archive
 from genet_training.live.merging import merged
 from genet_training.live.tables import EVENTS, POSTED, Live

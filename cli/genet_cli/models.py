@@ -4,7 +4,7 @@ import click
 
 from genet_cli.options import models_option
 from genet_core.errors import ModelError
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 
 
 @click.group("models")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from genet_core.storage import is_url
+from genet_core.registry.storage import is_url
 
 if TYPE_CHECKING:
     from genet_service.store import Store
-    from genet_training.dataset import Dataset
+    from genet_training.data.dataset import Dataset
     from genet_training.recipes import Recipe
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -84,7 +84,7 @@ def local_data(data: str) -> Iterator[Path]:
     if not is_url(data):
         yield Path(data)
         return
-    from genet_core.object_store import ObjectStore
+    from genet_core.registry.object_store import ObjectStore
 
     with TemporaryDirectory(prefix="genet-") as scratch:
         folder = Path(scratch, "data")

@@ -43,7 +43,7 @@ KEY_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
 def command(api_key_file: Path | None, **options: Any) -> None:
     """Serve the current version over HTTP, and follow it when it changes."""
-    from genet_service.server import serve
+    from genet_service.http.server import serve
     from genet_service.settings import Settings
 
     if api_key_file:

@@ -13,10 +13,10 @@ from genet_cli.options import live_store, models_option, read_inputs, recipe_opt
 from genet_core.errors import ModelError
 
 if TYPE_CHECKING:
-    from genet_core.manifest import Manifest
-    from genet_core.model import Model
-    from genet_core.versions import Versions
-    from genet_training.dataset import Dataset
+    from genet_core.model.model import Model
+    from genet_core.registry.manifest import Manifest
+    from genet_core.registry.versions import Versions
+    from genet_training.data.dataset import Dataset
     from genet_training.pipeline import Trained
     from genet_training.recipes import Recipe
 
@@ -35,7 +35,7 @@ def command(
     """
 
     from genet_cli.live_state import move_to_archive, with_live_state
-    from genet_core.versions import Versions
+    from genet_core.registry.versions import Versions
 
     started, versions = time.monotonic(), Versions(models)
     versions.storage.check_writable()
@@ -66,7 +66,7 @@ def _train(dataset: "Dataset", recipe: "Recipe", previous: "Model | None") -> "T
 
 def _current_model(versions: "Versions") -> "Model | None":
     """A damaged version must not stand in the way of the one that replaces it."""
-    from genet_core.model import Model
+    from genet_core.model.model import Model
 
     if (current := versions.current()) is None:
         return None
@@ -99,7 +99,7 @@ def _publish(trained: "Trained", versions: "Versions", absorbed: dict[str, Any])
 
 def _add_indexes(folder: Path) -> None:
     """In a child process, since faiss and torch each bundle an OpenMP and crash together."""
-    builder = [sys.executable, "-P", "-m", "genet_service.index", str(folder)]
+    builder = [sys.executable, "-P", "-m", "genet_service.runtime.index", str(folder)]
     built = subprocess.run(builder, capture_output=True, text=True, check=False)
     if built.returncode:
         cause = built.stderr.strip().rpartition("\n")[2] or f"exit status {built.returncode}"

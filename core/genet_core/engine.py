@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Ints, Ragged, offsets, ragged, row_of
-from genet_core.candidates import Rules
-from genet_core.catalogue import Catalogue
-from genet_core.diversity import diversify, pool_for
+from genet_core.catalogue.filters import Eligible
+from genet_core.catalogue.items import Catalogue
+from genet_core.catalogue.users import People
+from genet_core.compiled.arrays import Floats, Ints, Ragged, offsets, ragged, row_of
 from genet_core.errors import RequestError
-from genet_core.filters import Eligible
-from genet_core.histories import Askers, history_of
-from genet_core.items import STATS
-from genet_core.model import Model, Quotas
-from genet_core.people import People
-from genet_core.planning import planned
+from genet_core.model.histories import Askers, history_of
+from genet_core.model.item_table import STATS
+from genet_core.model.model import Model, Quotas
+from genet_core.model.weights import Head
+from genet_core.pipeline import Described, Describer
 from genet_core.query import Event, Listing, Query, Route, Source
-from genet_core.ranker import Head, ranked, scored_for_one
-from genet_core.reasons import Reasons
-from genet_core.scoring import Described, Describer
-from genet_core.search import Search, exact_searches
+from genet_core.ranking.diversity import diversify, pool_for
+from genet_core.ranking.ranker import ranked, scored_for_one
+from genet_core.ranking.reasons import Reasons
+from genet_core.retrieval.candidates import Rules
+from genet_core.retrieval.quotas import planned
+from genet_core.retrieval.search import Search, exact_searches
 
 RANK_ALL_UP_TO = 300  # eligible items; among so few, no candidate source is needed
 STEPS_WORTH_KEEPING = 8  # of the GRU; fewer are quicker to take again than to store

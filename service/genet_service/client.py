@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from genet_core.errors import GenetError, RequestError
 from genet_core.query import Repeats
 from genet_service import schemas
-from genet_service.problems import refusal
+from genet_service.http.problems import refusal
 from genet_service.schemas import EventRow, ItemRow, ListReply, UserRow, WriteReply
 
 Reply = TypeVar("Reply", bound=BaseModel)

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from genet_core.errors import RequestError
 from genet_core.query import Listing, Query
-from genet_core.versions import Versions
-from genet_service.problems import refusal
+from genet_core.registry.versions import Versions
+from genet_service.http.problems import refusal
+from genet_service.runtime.live_model import Served
 from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
-from genet_service.served import Served
 from genet_service.store import served_store
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from genet_core.attributes import Kind
+from genet_core.inputs.attributes import Kind
 from genet_core.query import Event, Near, Query, Repeats, Route, Source
 from genet_service.fields import (
     MAX_FRIENDS_A_WRITE,

@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from tests.cli.running import BRIEFLY, GENET, contents, environment, refusal
 from tests.publishing import publish
 
 PUBLISH_FOR_EVER = """
 import pathlib, sys
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 versions, staged = Versions(sys.argv[1]), pathlib.Path(sys.argv[2])
 while True:
     (staged / "manifest.json").unlink(missing_ok=True)

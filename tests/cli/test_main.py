@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from genet_cli.main import COMMANDS
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from tests.cli.running import genet, refusal
 from tests.publishing import publish
 

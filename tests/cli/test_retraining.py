@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing
 import polars as pl
 import pytest
 
-from genet_core.model import Model
-from genet_core.versions import Versions
+from genet_core.model.model import Model
+from genet_core.registry.versions import Versions
 from genet_service.store import served_store
 from tests.cli.running import BRIEFLY, genet, refusal
 from tests.publishing import publish

@@ -1,6 +1,6 @@
 import random
 
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from tests.cli.running import BRIEFLY, genet
 from tests.publishing import publish
 

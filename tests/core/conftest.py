@@ -1,7 +1,7 @@
 import pytest
 
 from genet_core.engine import Engine
-from genet_core.model import Model
+from genet_core.model.model import Model
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +14,8 @@ def retrieval(request, monkeypatch):
     """The shop is small enough to rank whole; also send it the way of a large catalogue."""
     if request.param == "retrieve":
         monkeypatch.setattr("genet_core.engine.RANK_ALL_UP_TO", 0)
-        monkeypatch.setattr("genet_core.search.EXACT_UP_TO", 20)
-        monkeypatch.setattr("genet_core.search.ITEMS_AT_ONCE", 100)
+        monkeypatch.setattr("genet_core.retrieval.search.EXACT_UP_TO", 20)
+        monkeypatch.setattr("genet_core.retrieval.search.ITEMS_AT_ONCE", 100)
 
 
 @pytest.fixture

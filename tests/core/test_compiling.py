@@ -5,10 +5,10 @@ from pathlib import Path
 
 import genet_core
 
-CALLEE = "from genet_core.compiling import inner\n@inner\ndef value(): return {}\n"
+CALLEE = "from genet_core.compiled.decorators import inner\n@inner\ndef value(): return {}\n"
 CALLER = """
 from genet_core.callee import value
-from genet_core.compiling import kernel
+from genet_core.compiled.decorators import kernel
 @kernel
 def doubled(): return 2 * value()
 """
@@ -16,9 +16,10 @@ RUN = "from genet_core.caller import doubled; print(doubled(), len(doubled.stats
 
 
 def test_a_cached_kernel_is_used_until_something_that_it_calls_changes(tmp_path):
-    (package := tmp_path / "genet_core").mkdir()
-    for name in ("__init__.py", "compiling.py"):
-        shutil.copy(Path(genet_core.__file__).with_name(name), package)
+    package = tmp_path / "genet_core"
+    (package / "compiled").mkdir(parents=True)
+    for name in ("__init__.py", "compiled/decorators.py"):
+        shutil.copy(Path(genet_core.__file__).parent / name, package / name)
     (package / "caller.py").write_text(CALLER)
 
     def run(value):

@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from genet_core.compiled.vocabulary import Vocabulary
 from genet_core.engine import Engine
 from genet_core.errors import ModelError
-from genet_core.model import Model
+from genet_core.model.model import Model
 from genet_core.query import Event, Query
-from genet_core.search import exact_searches
-from genet_core.vocabulary import Vocabulary
+from genet_core.retrieval.search import exact_searches
 from tests.synthetic import group_of, shop
 
 TEA = {

@@ -4,8 +4,8 @@ import weakref
 import numba
 import numpy as np
 
-from genet_core.arrays import ragged, row_of
-from genet_core.memory import borrowed, prefetch
+from genet_core.compiled.arrays import ragged, row_of
+from genet_core.compiled.intrinsics import borrowed, prefetch
 
 
 @numba.njit

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from genet_core.items import STATS, Shelf, Stat
-from genet_core.pool import Pool
+from genet_core.catalogue.pool import Pool
+from genet_core.model.item_table import STATS, Shelf, Stat
 
 DIM = 12
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from genet_core.engine import Engine
 from genet_core.errors import RequestError
-from genet_core.model import SPACES
+from genet_core.model.model import SPACES
 from genet_core.query import Event, Near, Query
 from tests.synthetic import GROUPS, STYLES, shop
 

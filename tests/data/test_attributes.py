@@ -1,7 +1,7 @@
 import pytest
 
 from genet_core.errors import DataError
-from genet_training.dataset import kinds
+from genet_training.data.dataset import kinds
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from genet_training.data import read
+from genet_training.data.dataset import kinds
 from genet_training.data.demo import write_demo
 from genet_training.data.survey import unmatched
-from genet_training.dataset import kinds
 
 
 def test_the_demo_is_a_whole_and_consistent_data_folder(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from genet_core.errors import DataError
 from genet_training.data import read
-from genet_training.dataset import EVENTS, REVIEWS, SOCIAL
+from genet_training.data.dataset import EVENTS, REVIEWS, SOCIAL
 
 CLEAN = "user_id,item_id,timestamp,rating\nu1,007,1614852900,4.5\njosé,42,1616697000,3\n"
 JSON_LINES = (

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from genet_core.errors import DataError
-from genet_core.times import EARLIEST, LATEST, epoch_seconds
+from genet_core.inputs.times import EARLIEST, LATEST, epoch_seconds
 
 INSTANT = 1616697000.0
 SPELLINGS = [

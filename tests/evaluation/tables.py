@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from genet_training.dataset import EVENTS, Dataset
+from genet_training.data.dataset import EVENTS, Dataset
 
 
 def dataset(histories, anonymous=(), **tables):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from genet_core.query import Listing
-from genet_training.evaluation.metrics import estimate, ndcg, ranks, recall
+from genet_training.metrics import estimate, ndcg, ranks, recall
 
 
 def listing(scores):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from genet_cli import evaluate
-from genet_training.dataset import REVIEWS
+from genet_training.data.dataset import REVIEWS
 from genet_training.evaluation.questions import with_sampled_negatives
 from genet_training.evaluation.splits import SPLITS, new_items, new_users, rarest_hundredth
 from tests.evaluation.tables import dataset

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from genet_cli.main import main
 from genet_core.errors import DataError
-from genet_core.manifest import checksums
+from genet_core.registry.manifest import checksums
 from genet_training.evaluation.splits import SPLITS
 from genet_training.evaluation.study import SAMPLED, evaluate
 from genet_training.pipeline import train

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from genet_core.errors import DataError
-from genet_core.storage import open_storage
-from genet_training import dataset as files
+from genet_core.registry.storage import open_storage
+from genet_training.data import dataset as files
 from genet_training.live.archive import Archive
 from genet_training.live.merging import merged
 from genet_training.live.tables import EVENTS, POSTED, Live

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from genet_core.errors import ModelError
-from genet_core.model import SPACES, Model
-from genet_service.index import EXACT_UP_TO, build, open_searches, write_indexes
+from genet_core.model.model import SPACES, Model
+from genet_service.runtime.index import EXACT_UP_TO, build, open_searches, write_indexes
 
 
 def clustered(count, spread=0.6, dim=32, seed=0):

@@ -2,7 +2,7 @@ import fsspec
 import pytest
 
 from genet_cli.options import local_data
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 from genet_service.local import Recommender
 from tests.cli.running import BRIEFLY, genet, refusal
 from tests.publishing import publish

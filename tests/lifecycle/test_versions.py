@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from genet_core.errors import GenetError, ModelError
-from genet_core.versions import Versions
+from genet_core.registry.versions import Versions
 
 
 def publish(versions, content=b"weights", promote=True, **facts):

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from genet_service import batching
-from genet_service.problems import Problem
+from genet_service.http.problems import Problem
+from genet_service.runtime import batching
 
 
 def run(jobs, size, seconds=0.0):

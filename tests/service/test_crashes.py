@@ -92,7 +92,7 @@ def test_large_bodies_share_a_budget_of_memory(sqlite_service):
 SLOW_LOAD = """
 import ctypes, os
 if "GENET_WORKER_SETTINGS" in os.environ:
-    import genet_service.worker as worker
+    import genet_service.runtime.worker as worker
     open_version = worker.Worker._open
 
     def slowly(self, version):

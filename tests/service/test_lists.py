@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from genet_core.engine import Engine
-from genet_core.model import Model
+from genet_core.model.model import Model
 from genet_core.query import Event, Query
 
 ITEMS = [f"i{n}" for n in range(240)]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genet_core.errors import RequestError
-from genet_service.cursors import Cursor
+from genet_service.handlers.cursors import Cursor
 from genet_service.schemas import RecommendRequest, SimilarRequest
 from tests.service.processes import PATIENT
 

@@ -8,8 +8,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from genet_core.manifest import checksums
-from genet_core.versions import Pointer, Versions
+from genet_core.registry.manifest import checksums
+from genet_core.registry.versions import Pointer, Versions
 from genet_service.store import open_store
 from tests.publishing import publish
 from tests.service.load import repeating

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from genet_training import counting, questions
-from genet_training.log import Log
-from genet_training.windows import cut
+from genet_training.data.log import Log
+from genet_training.models import counting
+from genet_training.models.windows import cut
+from genet_training.ranker import questions
 
 
 def log_of(*histories):

@@ -8,10 +8,11 @@ import torch
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from genet_training import long_term, losses, pretraining, sampling
-from genet_training.descent import boost
+from genet_training.models import lightgcn, pretraining
+from genet_training.optim import losses, sampling
+from genet_training.optim.adam import boost
+from genet_training.optim.tensors import SparseMatrix, array, scaled, tensor
 from genet_training.recipes import RECIPES, Pretraining
-from genet_training.tensors import SparseMatrix, array, scaled, tensor
 
 # Three nodes in two hyperedges, {0, 1} and {1, 2}.
 H = sparse.csr_array(np.array([[1, 0], [1, 1], [0, 1]], np.float32))
@@ -86,7 +87,7 @@ def test_eq_9_joins_users_and_items_to_each_others_hyperedges():
     """User 0 is in hyperedge 0, items 1 and 2 in hyperedge 1; the user has item 1 only."""
     incidence = sparse.csr_array(np.array([[1, 0], [0, 1], [0, 1]], np.float32))
     graph = sparse.csr_array(np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]], np.float32))
-    nodes = long_term.updated(incidence, np.array([[2, 0], [0, 4]], np.float32), graph)
+    nodes = lightgcn.updated(incidence, np.array([[2, 0], [0, 4]], np.float32), graph)
     assert nodes.tolist() == [[2 + 1, 2], [1, 4 + 2], [0, 8]]
 
 
@@ -94,7 +95,7 @@ def test_eq_10_averages_the_layers():
     """One user with two items: each link weighs 1 / sqrt(2)."""
     graph = sparse.csr_array(np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]], np.float32))
     adjacency = SparseMatrix(scaled(graph, rows=0.5, columns=0.5))
-    nodes = long_term.light_gcn(adjacency, tensor([[1.0], [2.0], [4.0]]), layers=2)
+    nodes = lightgcn.light_gcn(adjacency, tensor([[1.0], [2.0], [4.0]]), layers=2)
     root = sqrt(2)
     expected = [1 + 6 / root + 1, 2 + 1 / root + 3, 4 + 1 / root + 3]
     assert_allclose(array(nodes)[:, 0], np.array(expected) / 3, rtol=1e-6)

@@ -2,12 +2,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from genet_core.hyperedges import SEPARATOR, on_sphere
-from genet_training import hypergraph, regions
-from genet_training.corpus import index
-from genet_training.dataset import EVENTS, REVIEWS, Dataset
+from genet_core.inputs.hyperedges import SEPARATOR, on_sphere
+from genet_training.data.corpus import index
+from genet_training.data.dataset import EVENTS, REVIEWS, Dataset
+from genet_training.hypergraph import regions
+from genet_training.hypergraph.graph import build_hypergraph
+from genet_training.hypergraph.sentiment import sentiment
 from genet_training.recipes import RECIPES
-from genet_training.sentiment import sentiment
 
 PAIRS = [("ann", "a"), ("bob", "b"), ("cy", "c")]
 SOME_EVENTS = pl.DataFrame(
@@ -19,7 +20,7 @@ BRANDS = pl.DataFrame({"item_id": ["a", "b", "c"], "brand": [["Acme"], ["Acme"],
 def members(held_out=None, **tables):
     """Each hyperedge's members, by the last parts of its name."""
     corpus = index(Dataset(SOME_EVENTS, **tables))
-    graph = hypergraph.build(corpus, RECIPES["default"])
+    graph = build_hypergraph(corpus, RECIPES["default"])
     held = corpus.log.where(np.array(held_out)) if held_out else None
     nodes, incidence = corpus.user_ids + corpus.item_ids, graph.incidence(3, held).toarray()
     return {

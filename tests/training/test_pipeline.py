@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from genet_core import npy
 from genet_core.engine import Engine
 from genet_core.errors import DataError
-from genet_core.model import Model
+from genet_core.model import npy
+from genet_core.model.model import Model
 from genet_core.query import Event, Query
-from genet_training.dataset import EVENTS, Dataset
+from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.pipeline import train
 from genet_training.recipes import configured
 from genet_training.validation import Comparison, verdict

@@ -5,19 +5,19 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from genet_core.catalogue import Catalogue
-from genet_core.people import People
+from genet_core.catalogue.items import Catalogue
+from genet_core.catalogue.users import People
+from genet_core.pipeline import Describer
 from genet_core.query import Event, Query
-from genet_core.scoring import Describer
-from genet_core.search import exact_searches
-from genet_training import hypergraph
+from genet_core.retrieval.search import exact_searches
 from genet_training.assembly import Assembler
-from genet_training.corpus import index
-from genet_training.descent import Run
+from genet_training.data.corpus import index
+from genet_training.hypergraph.graph import build_hypergraph
+from genet_training.models.pretraining import pretrain
+from genet_training.optim.adam import Run
+from genet_training.optim.tensors import array, tensor
 from genet_training.pipeline import Tuner
-from genet_training.pretraining import pretrain
 from genet_training.recipes import configured
-from genet_training.tensors import array, tensor
 from tests.synthetic import shop
 
 SHORT = {
@@ -31,7 +31,7 @@ SHORT = {
 @pytest.fixture(scope="module", params=["default", "paper"])
 def trained(request):
     run, corpus = Run.seeded(configured(request.param, SHORT)), index(shop(60, 60))
-    log, graph = corpus.log, hypergraph.build(corpus, run.recipe)
+    log, graph = corpus.log, build_hypergraph(corpus, run.recipe)
     tuner = Tuner(log, graph, pretrain(graph.incidence(log.shape[0]), run), run)
     parts, learner = tuner.fit(np.zeros(len(log), bool))
     return Assembler(corpus, graph, run.recipe).model(log, parts), learner.result.eval()

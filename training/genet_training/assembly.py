@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from genet_core import gru
-from genet_core.arrays import Floats
-from genet_core.columns import columns_of
-from genet_core.items import Edges, Stat, bare_shelf, edge_means, new_records
-from genet_core.model import Facts, Model, Users
-from genet_core.vocabulary import Strings, Vocabulary
-from genet_training import counting, priors
-from genet_training.corpus import Corpus
-from genet_training.hypergraph import Hypergraph
-from genet_training.log import Log
-from genet_training.long_term import LongTerm
-from genet_training.network import Sequential
+from genet_core.catalogue.columns import columns_of
+from genet_core.compiled.arrays import Floats
+from genet_core.compiled.vocabulary import Strings, Vocabulary
+from genet_core.model.item_table import Edges, Stat, bare_shelf, edge_means, new_records
+from genet_core.model.model import Facts, Model, Users
+from genet_core.retrieval import gru
+from genet_training import priors
+from genet_training.data.corpus import Corpus
+from genet_training.data.log import Log
+from genet_training.hypergraph.graph import Hypergraph
+from genet_training.models import counting
+from genet_training.models.gru import Sequential
+from genet_training.models.lightgcn import LongTerm
+from genet_training.optim.tensors import scaled
 from genet_training.recipes import Recipe
-from genet_training.tensors import scaled
 
 
 class Parts(NamedTuple):

@@ -9,20 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Mask
-from genet_core.model import Model
-from genet_training import hypergraph, long_term, priors, questions
+from genet_core.compiled.arrays import Floats, Mask
+from genet_core.model.model import Model
+from genet_training import priors
 from genet_training.assembly import Assembler, Parts
-from genet_training.corpus import index
-from genet_training.dataset import Dataset
-from genet_training.descent import Run
-from genet_training.hypergraph import Hypergraph
-from genet_training.log import Log
-from genet_training.network import Network
-from genet_training.pretraining import pretrain
-from genet_training.ranking import Teacher
+from genet_training.data.corpus import index
+from genet_training.data.dataset import Dataset
+from genet_training.data.log import Log
+from genet_training.hypergraph.graph import Hypergraph, build_hypergraph
+from genet_training.models import lightgcn
+from genet_training.models.gru import Network
+from genet_training.models.gru_training import Learner
+from genet_training.models.pretraining import pretrain
+from genet_training.optim.adam import Run
+from genet_training.ranker import questions
+from genet_training.ranker.trainer import Teacher
 from genet_training.recipes import Recipe
-from genet_training.sequence import Learner
 from genet_training.validation import Comparison, Validation, Verdict, verdict
 
 
@@ -36,7 +38,7 @@ def train(
 ) -> Trained:
     """Train a model, and judge it against popularity and the `previous` one."""
     run, corpus = Run.seeded(recipe, progress), index(dataset)
-    log, graph = corpus.log, hypergraph.build(corpus, recipe)
+    log, graph = corpus.log, build_hypergraph(corpus, recipe)
     held_out, assembler = questions.tails(log), Assembler(corpus, graph, recipe)
     edges = pretrain(graph.incidence(log.shape[0], log.where(held_out)), run)
     tuner = Tuner(log, graph, edges, run)
@@ -80,12 +82,12 @@ class Tuner:
         learner.refit(self.log)
         return Parts(self.edges, *self._long_term(none), learner.result.export())
 
-    def _long_term(self, held_out: Mask) -> tuple[Floats, long_term.LongTerm]:
+    def _long_term(self, held_out: Mask) -> tuple[Floats, lightgcn.LongTerm]:
         graph, seen = self.graph, self.log.where(~held_out)
         incidence = graph.incidence(seen.shape[0], self.log.where(held_out))
-        vectors = long_term.fine_tune(seen, incidence, self.edges, self.run)
+        vectors = lightgcn.fine_tune(seen, incidence, self.edges, self.run)
         of_items = self.edges[: graph.item_edge_count]
-        content = long_term.fit_content(
+        content = lightgcn.fit_content(
             seen, graph.item_incidence(), of_items, vectors.items, self.run
         )
         return content, vectors

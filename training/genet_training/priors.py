@@ -7,9 +7,9 @@ a ranker that learnt from that would recommend them.
 
 import numpy as np
 
-from genet_core.features.names import FEATURES, F
-from genet_core.model import Quotas
-from genet_core.ranker import HIDDEN, Head, Ranker
+from genet_core.model.model import Quotas
+from genet_core.model.weights import HIDDEN, Head, Ranker
+from genet_core.ranking.features.names import FEATURES, F
 from genet_training.recipes import Recipe
 
 _POPULAR = {F.AUDIENCE: 1.0, F.EVENTS: 0.001}

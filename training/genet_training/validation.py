@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.arrays import Floats, Mask
+from genet_core.compiled.arrays import Floats, Mask
 from genet_core.engine import Engine
-from genet_core.model import Model
+from genet_core.model.model import Model
 from genet_core.query import Event, Listing, Query
-from genet_training import sampling
-from genet_training.corpus import Corpus
-from genet_training.questions import is_checker
+from genet_training.data.corpus import Corpus
+from genet_training.optim import sampling
+from genet_training.ranker.questions import is_checker
 
 MOST_QUESTIONS = 2000
 FEWEST_QUESTIONS = 30  # fewer cannot show a model to be worse

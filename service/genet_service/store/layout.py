@@ -19,7 +19,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
-from genet_core.feedback import FIRST_EVENTS
+from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.query import Event
 from genet_service.store import backend
 from genet_service.store.backend import SHARED, Op, bucket_of

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from genet_core.errors import GenetError
-from genet_core.manifest import Record
-from genet_core.storage import is_url, open_storage
+from genet_core.registry.manifest import Record
+from genet_core.registry.storage import is_url, open_storage
 from genet_service.store.redis import RedisBackend, public_url
 from genet_service.store.sqlite import SqliteBackend
 from genet_service.store.store import Store

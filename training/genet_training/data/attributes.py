@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import polars as pl
 
-from genet_core.attributes import COORDINATE_LIMITS, Kind, label
 from genet_core.errors import DataError
+from genet_core.inputs.attributes import COORDINATE_LIMITS, Kind, label
 from genet_training.data.amounts import amounts, unreadable, with_decimal, written
 from genet_training.data.columns import attribute_name
 from genet_training.data.config import FILE_NAME, AttributesConfig

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
 
-from genet_core.attributes import Kind
 from genet_core.errors import DataError
+from genet_core.inputs.attributes import Kind
 
 FILE_NAME = "genet.toml"
 

@@ -1,4 +1,4 @@
-"""A column of times: the rules of `genet_core.times`, applied to millions of cells at once.
+"""A column of times: the rules of `genet_core.inputs.times`, applied to millions of cells at once.
 
 A whole column can also settle what one value cannot: whether 03/04/2021 puts the day first.
 """
@@ -8,7 +8,7 @@ from typing import NoReturn
 import polars as pl
 
 from genet_core.errors import DataError
-from genet_core.times import EARLIEST, EPOCH_UNITS, LATEST, epoch_seconds
+from genet_core.inputs.times import EARLIEST, EPOCH_UNITS, LATEST, epoch_seconds
 from genet_training.data.amounts import written
 from genet_training.data.table import Table
 

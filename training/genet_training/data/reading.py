@@ -13,9 +13,9 @@ from genet_training.data import columns
 from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
 from genet_training.data.config import FILE_NAME, dotted, load_config
+from genet_training.data.dataset import Dataset
 from genet_training.data.moments import moments
 from genet_training.data.table import ENDINGS, Table, load, locate
-from genet_training.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from genet_training.dataset import Dataset
+from genet_training.data.dataset import Dataset
 
 
 def counts(dataset: Dataset) -> dict[str, str]:

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from genet_core.attributes import COORDINATE_LIMITS
+from genet_core.inputs.attributes import COORDINATE_LIMITS
 from genet_core.query import Listing, Query
-from genet_training.corpus import REPEATING_SHARE
-from genet_training.dataset import kinds
+from genet_training.data.corpus import REPEATING_SHARE
+from genet_training.data.dataset import kinds
 from genet_training.evaluation.questions import PERSON, Split
 from genet_training.evaluation.scoring import ListMaker
 

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from genet_core.query import Event, Query, Route
-from genet_training.dataset import ITEMS, Dataset
+from genet_training.data.dataset import ITEMS, Dataset
 
 PERSON = ("user_id", "anonymous")
 NEGATIVES = 99

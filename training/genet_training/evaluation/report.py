@@ -6,12 +6,12 @@ from typing import Any, Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
-from genet_core.storage import appearing
-from genet_training.dataset import Dataset
+from genet_core.registry.storage import appearing
+from genet_training.data.dataset import Dataset
 from genet_training.evaluation import plots
-from genet_training.evaluation.metrics import Estimate
 from genet_training.evaluation.scoring import METRICS
 from genet_training.evaluation.study import Study
+from genet_training.metrics import Estimate
 from genet_training.recipes import Recipe
 
 Table = list[list[str]]

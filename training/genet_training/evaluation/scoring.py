@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from genet_core.errors import DataError
 from genet_core.query import Listing, Query
-from genet_training.evaluation.metrics import Estimate, estimate, ndcg, ranks, recall
 from genet_training.evaluation.questions import Question, Split
+from genet_training.metrics import Estimate, estimate, ndcg, ranks, recall
 
 ListMaker = Callable[[Sequence[Query]], Sequence[Listing]]
 

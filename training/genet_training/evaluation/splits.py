@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from genet_training.dataset import Dataset
+from genet_training.data.dataset import Dataset
 from genet_training.evaluation.questions import PERSON, Split, asking, one_a_person, one_an_event
 
 TIME_QUESTIONS = 10_000

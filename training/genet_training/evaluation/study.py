@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from genet_core.engine import Engine
 from genet_core.errors import DataError
-from genet_core.model import Model
+from genet_core.model.model import Model
 from genet_core.query import Listing
-from genet_training.dataset import Dataset
+from genet_training.data.dataset import Dataset
 from genet_training.evaluation.baselines import baselines
 from genet_training.evaluation.questions import Question, Split, with_sampled_negatives
 from genet_training.evaluation.scoring import CONTRASTS, ListMaker, Result, score

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 import polars as pl
 
 from genet_core.errors import DataError
-from genet_core.storage import Storage
-from genet_core.versions import ID_FORMAT
+from genet_core.registry.storage import Storage
+from genet_core.registry.versions import ID_FORMAT
 from genet_training.live.tables import EVENT_KEY, EVENTS, POSTED, Live
 
 FORMAT = 1

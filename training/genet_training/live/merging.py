@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from genet_core.attributes import Kind, Value, coerce, kind_of
 from genet_core.errors import RequestError
-from genet_training.dataset import DTYPES, EVENTS, Dataset, kinds
+from genet_core.inputs.attributes import Kind, Value, coerce, kind_of
+from genet_training.data.dataset import DTYPES, EVENTS, Dataset, kinds
 from genet_training.live.tables import Live
 
 

@@ -1,0 +1,213 @@
+"""The items as they are now: those trained, with all that was added, edited or hidden since."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import orjson
+
+from genet_core.catalogue.columns import LiveColumns
+from genet_core.catalogue.filters import Eligible, passing, within
+from genet_core.compiled.arrays import Floats, Ints, Ragged, grown, offsets, unit_rows
+from genet_core.errors import RequestError
+from genet_core.inputs.attributes import Attributes, Kind, coerce, updated
+from genet_core.inputs.feedback import FIRST_EVENTS
+from genet_core.inputs.hyperedges import Joiner, on_sphere, rarest
+from genet_core.model.item_table import (
+    STATS,
+    Shelf,
+    Stat,
+    bare_shelf,
+    new_records,
+    record_of,
+    records_of,
+)
+from genet_core.model.model import Model
+from genet_core.query import Near
+
+POOLED = 1000  # trained items without events that are searched with the added ones
+_RULES_KEPT = 16
+
+
+class Catalogue:
+    """A trained item keeps its row and, if it had events, its vectors. Added items follow."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._trained = len(model.item_ids)
+        self._joiner = Joiner.of(model.facts.item_scheme)
+        self._columns = LiveColumns(model.columns, model.facts.item_kinds)
+        self._shelf = bare_shelf(model.records, model.item_edges)
+        self._added: dict[str, int] = {}
+        self._added_ids: list[str] = []
+        self._edited: dict[int, Attributes] = {}
+        self._companions: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
+        self._visible = np.ones(self._trained, np.bool_)
+        self._stale: set[int] = set()
+        unseen = model.counts.popular[model.records[model.counts.popular, Stat.NEW] > 0]
+        self._pooled = unseen[:POOLED]
+        self._eligible = lru_cache(_RULES_KEPT)(self._select)
+
+    def __len__(self) -> int:
+        return self._trained + len(self._added_ids)
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        return self._columns.kinds
+
+    @property
+    def shelf(self) -> Shelf:
+        self.refresh()
+        return self._shelf
+
+    def refresh(self) -> None:
+        """Build the vectors of the items that changed, which the next list would else wait for."""
+        if self._stale:
+            self._rebuild(sorted(self._stale))
+            self._stale.clear()
+
+    def rows(self, item_ids: Sequence[str]) -> Ints:
+        """The row of each item, or -1."""
+        rows = self._model.item_ids.rows(item_ids)
+        if self._added and not self._added.keys().isdisjoint(item_ids):
+            added = np.array([self._added.get(id_, -1) for id_ in item_ids], np.int32)
+            return np.maximum(rows, added)
+        return rows
+
+    def id(self, row: int) -> str:
+        trained = self._trained
+        return self._model.item_ids[row] if row < trained else self._added_ids[row - trained]
+
+    def ids(self, rows: Ints) -> list[str]:
+        if not self._added:
+            return self._model.item_ids.ids(rows)
+        ids = self._model.item_ids.ids(np.minimum(rows, self._trained - 1))
+        for place in np.flatnonzero(rows >= self._trained).tolist():
+            ids[place] = self.id(rows[place])
+        return ids
+
+    def attributes(self, row: int) -> Attributes:
+        if row in self._edited or row >= self._trained:
+            return self._edited.get(row, {})
+        trained: Attributes = orjson.loads(self._model.item_attributes[row])
+        return trained
+
+    def check(self, attributes: Mapping[str, Any]) -> None:
+        """Refuse a value that does not fit the kind of its attribute."""
+        coerce(attributes, self.kinds)
+
+    def put(
+        self, item_id: str, attributes: Mapping[str, Any] | None = None, hidden: bool | None = None
+    ) -> None:
+        """Create an item, or change the fields given."""
+        row = self._row(item_id)
+        if row < 0:
+            row = self._add(item_id)
+        if attributes:
+            before = self.attributes(row)
+            if (after := updated(before, attributes, self.kinds)) != before:
+                self._edited[row] = after
+                self._columns.change(row, before, after)
+                row = self._renew(item_id, row)
+        if hidden is not None:
+            self._visible[row] = not hidden
+        self._eligible.cache_clear()
+
+    def observe(self, item_id: str, companions: Sequence[str]) -> None:
+        """Note an event of a new item, with what that person had just before."""
+        if len(self._companions[item_id]) < FIRST_EVENTS:
+            self._companions[item_id].append(tuple(companions))
+            if (row := self._row(item_id)) >= 0:
+                self._renew(item_id, row)
+
+    def new_among(self, item_ids: Iterable[str]) -> set[str]:
+        """Those of which the model learnt no event."""
+        ids = list(item_ids)
+        rows = self._model.item_ids.rows(ids)
+        new = (rows < 0) | (self._model.records[rows, Stat.NEW] > 0)
+        return {ids[place] for place in np.flatnonzero(new)}
+
+    def describe(self, item_id: str) -> dict[str, Any] | None:
+        row = self._row(item_id)
+        if row < 0:
+            return None
+        record = record_of(self.shelf, row)
+        return {
+            "attributes": self.attributes(row),
+            "hidden": not self._visible[row],
+            "new": bool(record[Stat.NEW]),
+            "events": round(float(np.expm1(record[Stat.EVENTS]))),
+        }
+
+    def records(self, rows: Ints) -> Floats:
+        return records_of(self.shelf, rows)
+
+    def eligible(self, conditions: Mapping[str, Any] | None, near: Near | None) -> Eligible:
+        """The visible items that pass the rules. The last few answers are kept."""
+        try:
+            return self._eligible(orjson.dumps(conditions) if conditions else None, near)
+        except orjson.JSONEncodeError as error:
+            raise RequestError("filter", str(error)) from error
+
+    def _row(self, item_id: str) -> int:
+        return self._added.get(item_id) or self._model.item_ids.row(item_id)
+
+    def _select(self, conditions: bytes | None, near: Near | None) -> Eligible:
+        mask = self._visible[: len(self)].copy()
+        for passed in passing(self._columns, orjson.loads(conditions) if conditions else {}):
+            mask &= passed
+        if near:
+            mask &= within(self._columns, near)
+        added = np.arange(self._trained, len(self), dtype=np.int32)
+        return Eligible(mask, np.concatenate([self._pooled, added]))
+
+    def _add(self, item_id: str) -> int:
+        row = self._added[item_id] = len(self)
+        self._added_ids.append(item_id)
+        self._visible = grown(self._visible, len(self), True)
+        self._columns.size = len(self)
+        self._stale.add(row)
+        return row
+
+    def _renew(self, item_id: str, row: int) -> int:
+        """Have a new item's vectors rebuilt. Trained rows are frozen, so it moves out of one."""
+        if row >= self._trained:
+            self._stale.add(row)
+        elif self._model.records[row, Stat.NEW]:
+            attributes, moved = self.attributes(row), self._add(item_id)
+            self._edited[moved] = attributes
+            self._columns.change(moved, {}, attributes)
+            self._visible[moved], self._visible[row] = self._visible[row], False
+            self._eligible.cache_clear()
+            return moved
+        return row
+
+    def _rebuild(self, rows: list[int]) -> None:
+        """Join added items to their hyperedges, as training does, and apply their first events."""
+        model, attributes = self._model, [self.attributes(row) for row in rows]
+        width, places = model.item_edges.shape[1], np.array(rows) - self._trained
+        named = self._joiner.names(attributes)
+        numbers = model.edge_names.rows([name for names in named for name in names])
+        joined = rarest(Ragged(offsets([len(names) for names in named]), numbers), width)
+        records = new_records(model.edges, joined, on_sphere(attributes), model.facts.cosine)
+        for place, record in zip(places, records, strict=True):
+            if events := self._companions.get(self._added_ids[place]):
+                self._apply(events, record)
+        self._shelf = self._shelf._replace(
+            added_records=grown(self._shelf.added_records, len(self._added_ids), 0),
+            added_edges=grown(self._shelf.added_edges, len(self._added_ids), -1),
+        )
+        self._shelf.added_records[places], self._shelf.added_edges[places] = records, joined
+
+    def _apply(self, events: list[Sequence[str]], record: Floats) -> None:
+        """Move a new item's vectors towards the trained items that its people had before it."""
+        model = self._model
+        record[Stat.EVENTS] = record[Stat.AUDIENCE] = np.log1p(len(events))
+        company = [rows[rows >= 0] for rows in map(model.item_ids.rows, events)]
+        pulls = [model.records[rows, :-STATS].mean(axis=0) for rows in company if len(rows)]
+        if pulls:
+            vectors = (2 * record[:-STATS] + sum(pulls)).reshape(2, -1) / (2 + len(pulls))
+            record[:-STATS] = (unit_rows(vectors) if model.facts.cosine else vectors).ravel()
+            record[Stat.REACH] = max(record[Stat.REACH], 1)

@@ -1,0 +1,65 @@
+"""Exact search among a few thousand items: those that a strict rule passes, or the new ones."""
+
+import numpy as np
+
+from genet_core.compiled.arrays import Floats, Ints, best
+from genet_core.compiled.decorators import inner, kernel
+from genet_core.compiled.intrinsics import borrowed
+from genet_core.model.item_table import Shelf, Stat, record_of
+
+
+class Pool:
+    """Keeps its items' vectors side by side: fetching them from all over costs most of a search."""
+
+    def __init__(self, rows: Ints) -> None:
+        self.rows = rows
+        self._shelf: Shelf | None = None
+        self._vectors: dict[int, Floats] = {}
+
+    def nearest(self, shelf: Shelf, space: int, queries: Floats, wanted: Ints) -> Ints:
+        """The `wanted` nearest items for each query; -1 pads. A changed shelf is a new object."""
+        if shelf is not self._shelf:
+            self._shelf, self._vectors = shelf, {}
+        if space not in self._vectors:
+            self._vectors[space] = _packed(shelf, self.rows, space, queries.shape[1])
+        return _nearest(self.rows, self._vectors[space], queries, wanted)
+
+
+@kernel
+def _packed(shelf: Shelf, rows: Ints, space: int, dim: int) -> Floats:
+    """[fours, 4, dim], padded with zeros. Taste vectors get back the length that they had."""
+    vectors, shelf = np.zeros(((len(rows) + 3) // 4 * 4, dim), np.float32), borrowed(shelf)
+    for place, item in enumerate(rows):
+        record = record_of(shelf, item)
+        vector, reach = record[space * dim :], record[Stat.REACH] if space else np.float32(1)
+        for i in range(dim):
+            vectors[place, i] = vector[i] * reach
+    return vectors.reshape(-1, 4, dim)
+
+
+@kernel
+def _nearest(rows: Ints, vectors: Floats, queries: Floats, wanted: Ints) -> Ints:
+    """Not by BLAS, whose rounding, and so its order of equal items, depends on the batch."""
+    asking, (vectors, queries) = np.flatnonzero(wanted), borrowed((vectors, queries))
+    scores = np.empty((len(asking), len(vectors), 4), np.float32)
+    for four in range(len(vectors)):
+        for i, person in enumerate(asking):
+            for item, score in enumerate(_dots(queries[person], vectors[four])):
+                scores[i, four, item] = score
+    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int64)
+    for i, person in enumerate(asking):
+        for rank, place in enumerate(best(scores[i].ravel()[: len(rows)], wanted[person])):
+            found[person, rank] = rows[place]
+    return found
+
+
+@inner
+def _dots(query: Floats, four: Floats) -> tuple[np.float32, ...]:
+    """Four at once, so that no sum waits for another."""
+    a = b = c = d = np.float32(0)
+    for i in range(len(query)):
+        a += query[i] * four[0, i]
+        b += query[i] * four[1, i]
+        c += query[i] * four[2, i]
+        d += query[i] * four[3, i]
+    return a, b, c, d

@@ -1,0 +1,1 @@
+"""Flat arrays, and the tools that compile loops over them with Numba."""

@@ -1,0 +1,28 @@
+"""The decorators that compile loops over arrays. Compiled code assumes that floats are finite."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"fastmath": True, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parents[1]
+_SOURCE = zlib.crc32(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py")))))
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, and cache that under a digest of this package.
+
+    Numba watches only the function's own file, and would go on using outdated code that it calls.
+    """
+    function.__qualname__ += f"_{_SOURCE:08x}"
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inner(function: _Function) -> _Function:
+    """Compile as part of the kernels that call it. Called from Python, it runs as Python."""
+    return cast(_Function, register_jitable(**_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""The arrays that training hands to serving."""

@@ -1,0 +1,40 @@
+"""Trading score for variety, by maximal marginal relevance."""
+
+import numpy as np
+
+from genet_core.compiled.arrays import Floats, Ints, best, dot, unit_rows
+from genet_core.compiled.decorators import kernel
+
+FEWEST_SPARE, MOST_SPARE = 40, 400  # candidates beyond the best k that a varied list draws on
+
+
+def pool_for(scores: Floats, k: int) -> Ints:
+    return best(scores, k + min(max(4 * k, FEWEST_SPARE), MOST_SPARE))
+
+
+def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tuple[Ints, Floats]:
+    """Pick k places of a pool in turn; each loses score for its likeness to an earlier pick.
+
+    At diversity 0.5, a twin of an earlier pick falls by about the pool's range of scores; at 1,
+    little but likeness counts. Returns the places and their lowered scores, which never rise.
+    """
+    penalty = diversity / (1.05 - diversity) * max(float(np.ptp(scores)), 1e-6)
+    return _pick(scores, unit_rows(vectors), min(k, len(scores)), penalty)
+
+
+@kernel
+def _pick(scores: Floats, vectors: Floats, count: int, penalty: float) -> tuple[Ints, Floats]:
+    places, lowered = np.empty(count, np.int64), np.empty(count)
+    likeness, left = np.zeros(len(scores)), np.ones(len(scores), np.bool_)
+    for rank in range(count):
+        chosen, highest = -1, 0.0
+        for place in range(len(scores)):
+            if left[place]:
+                if rank:
+                    like = dot(vectors[place], vectors[places[rank - 1]])
+                    likeness[place] = max(likeness[place], like)
+                adjusted = scores[place] - penalty * likeness[place]
+                if chosen < 0 or adjusted > highest:
+                    chosen, highest = place, adjusted
+        places[rank], lowered[rank], left[chosen] = chosen, highest, False
+    return places, lowered

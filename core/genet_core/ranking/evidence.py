@@ -1,0 +1,88 @@
+"""Which of a person's items stand behind each listed one, for `reasons` to name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from genet_core.compiled.arrays import Ints, Links, dot
+from genet_core.compiled.decorators import inner, kernel
+from genet_core.model.item_table import STATS, Shelf, edges_of, record_of
+from genet_core.model.model import Counts
+from genet_core.ranking.features.links import FOLLOWED
+from genet_core.ranking.features.places import position
+
+NEARBY_KM = 5
+FADING = 0.9
+
+
+class Evidence(NamedTuple):
+    """For one listed item: the liked item, other than itself, that fits each field best; or -1."""
+
+    adjacent: int
+    follows: int
+    together: int
+    nearby: int
+    resembled: int
+    sharer: int
+    edge: int  # the rarest hyperedge that it shares with `sharer`
+
+
+@kernel
+def evidence_for(counts: Counts, shelf: Shelf, liked: Ints, items: Ints) -> Ints:
+    """A row of `Evidence` for each item. `liked` are newest first."""
+    found = np.empty((len(items), 7), np.int64)
+    for row, item in enumerate(items):
+        found[row, 0] = _strongest(counts.adjacent, liked[:FOLLOWED], item)
+        found[row, 1] = _strongest(counts.follows, liked[:FOLLOWED], item)
+        found[row, 2] = _strongest(counts.together, liked, item)
+        found[row, 3] = _nearby(shelf, liked, item)
+        found[row, 4] = _resembled(shelf, liked, item)
+        found[row, 5], found[row, 6] = _sharing(shelf, liked, item)
+    return found
+
+
+@inner
+def _strongest(links: Links, liked: Ints, item: int) -> int:
+    starts, items, weights = links
+    strongest, strength, fading = -1, 0.0, 1.0
+    for other in liked:
+        if other != item and other < len(starts) - 1:
+            for link in range(starts[other], starts[other + 1]):
+                if items[link] == item and weights[link] * fading > strength:
+                    strongest, strength = other, weights[link] * fading
+        fading *= FADING
+    return strongest
+
+
+@inner
+def _nearby(shelf: Shelf, liked: Ints, item: int) -> int:
+    nearest, least = -1, float(NEARBY_KM**2)
+    x, y, z = position(shelf, item)
+    for other in liked:
+        a, b, c = position(shelf, other)
+        square = float((a - x) ** 2 + (b - y) ** 2 + (c - z) ** 2)
+        if other != item and square < least:
+            nearest, least = other, square
+    return nearest
+
+
+@inner
+def _resembled(shelf: Shelf, liked: Ints, item: int) -> int:
+    closest, most, vectors = -1, 0.0, record_of(shelf, item)[:-STATS]
+    for other in liked:
+        likeness = float(dot(vectors, record_of(shelf, other)))
+        if other != item and (closest < 0 or likeness > most):
+            closest, most = other, likeness
+    return closest
+
+
+@inner
+def _sharing(shelf: Shelf, liked: Ints, item: int) -> tuple[int, int]:
+    for edge in edges_of(shelf, item):
+        if edge < 0:
+            break
+        for other in liked:
+            for joined in edges_of(shelf, other):
+                if joined == edge and other != item:
+                    return int(other), int(edge)
+    return -1, -1

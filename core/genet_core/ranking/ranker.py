@@ -1,0 +1,91 @@
+"""The ranker: for each kind of list, a fixed linear rule plus a small learnt correction."""
+
+import numpy as np
+
+from genet_core.compiled.arrays import Floats, Ints, Ragged, best, offsets
+from genet_core.compiled.decorators import inner, kernel
+from genet_core.model.weights import Head, Ranker
+
+SPACING = 3
+
+
+@kernel
+def ranked(
+    ranker: Ranker,
+    candidates: Ragged,
+    features: Floats,
+    new: Ints,
+    heads: Ints,
+    profile: Floats,
+    k: Ints,
+) -> tuple[Floats, Ragged]:
+    """Each candidate's score, and where each person's k best stand among all the candidates."""
+    starts = candidates.starts
+    scores = scored(ranker, features, new, starts, heads, profile)
+    bounds, places = np.zeros(len(starts), np.int64), np.empty(len(scores), np.int32)
+    for person in range(len(k)):
+        start, end = starts[person], starts[person + 1]
+        _space_out(scores[start:end], new[start:end])
+        chosen = best(scores[start:end], k[person])
+        bounds[person + 1] = bounds[person] + len(chosen)
+        for rank, place in enumerate(chosen):
+            places[bounds[person] + rank] = start + place
+    return scores, Ragged(bounds, places[: bounds[-1]])
+
+
+@kernel
+def scored(
+    ranker: Ranker, features: Floats, new: Ints, starts: Ints, heads: Ints, profile: Floats
+) -> Floats:
+    """Score each person's rows by their head, and by the profile head with the share `profile`."""
+    scores = np.zeros(len(features), np.float32)
+    for person, head in enumerate(heads):
+        start, end = starts[person], starts[person + 1]
+        rows, share = features[start:end], profile[person]
+        own = _apply(ranker, head, rows)
+        fresh = np.flatnonzero(new[start:end])
+        if head <= Head.RECOMMEND.value and len(fresh):
+            for i, score in enumerate(_apply(ranker, head + Head.NEXT_NEW.value, rows[fresh])):
+                own[fresh[i]] = score
+        blended = _apply(ranker, Head.PROFILE.value, rows) if share > 0 else own
+        for row in range(len(rows)):
+            scores[start + row] = own[row] + share * (blended[row] - own[row])
+    return scores
+
+
+@inner
+def _space_out(scores: Floats, new: Ints) -> None:
+    """Lower scores in place, so that each further new item stands behind `SPACING` more old ones.
+
+    Their offset is fair on average, but where little is known of a person, old items score low
+    and untried ones would take the whole list. The order among new items is kept.
+    """
+    fresh = np.flatnonzero(new)
+    if not 1 < len(fresh) < len(scores):
+        return
+    old = scores[new == 0]
+    old = old[best(old, SPACING * len(fresh))]
+    for rank, place in enumerate(fresh[best(scores[fresh], len(fresh))][1:]):
+        ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - 1e-4 * (rank + 1)
+        scores[place] = min(scores[place], ceiling)
+
+
+def scored_for_one(
+    ranker: Ranker, features: Floats, new: Ints, head: int, profile: float = 0
+) -> Floats:
+    heads, shares = np.array([head], np.int64), np.array([profile], np.float32)
+    return scored(ranker, features, new, offsets([len(features)]), heads, shares)
+
+
+@inner
+def _apply(ranker: Ranker, head: int, rows: Floats) -> Floats:
+    linear, bias, second = ranker.linear[head], ranker.bias[head], ranker.second[head]
+    hidden, scores = rows @ ranker.first[head], np.empty(len(rows), np.float32)
+    for row in range(len(rows)):
+        score = ranker.offset[head]
+        for column in range(len(linear)):
+            score += rows[row, column] * linear[column]
+        for unit in range(len(bias)):
+            score += max(hidden[row, unit] + bias[unit], np.float32(0)) * second[unit]
+        scores[row] = score
+    return scores

@@ -1,0 +1,123 @@
+"""Why an item is listed: the groups of features that raised its score, put into words."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from genet_core.catalogue.items import Catalogue
+from genet_core.compiled.arrays import Floats, Ints
+from genet_core.inputs.hyperedges import parts_of
+from genet_core.model.histories import History
+from genet_core.model.item_table import STATS, Stat
+from genet_core.model.model import Model
+from genet_core.ranking.evidence import Evidence, evidence_for
+from genet_core.ranking.features.names import FEATURES, F, span
+from genet_core.retrieval.user_vectors import REMEMBERED
+
+MOST_REASONS = 3
+LEAST_GAIN = 0.05
+FEWEST_FRIENDS = 2  # with one, a count could point to the friend
+POPULAR_SHARE = 0.1  # of the catalogue
+_GROUPS = {
+    "had": span(F.VISITS, F.AFTER_RECENT),
+    "follows": span(F.ADJACENT, F.FOLLOWS_ALL),
+    "together": span(F.TOGETHER_LAST, F.TOGETHER_ALL),
+    "shares": span(F.SHARES_LAST, F.SHARES_RAREST),
+    "nearby": span(F.CLOSE_TO_LAST, F.CITY),
+    "friends": span(F.FRIENDS, F.FRIENDS_WEIGHT),
+    "peers": [F.PEERS],
+    "popular": span(F.EVENTS, F.TREND),
+    "resembles": span(F.SEQUENCE, F.TASTE_RECENT),
+}
+_KEPT = np.array(
+    [[feature not in group for feature in F] for group in ([], *_GROUPS.values())], np.float32
+)
+
+
+class Reasons:
+    """Explains one person's list. A group counts if the score falls without it."""
+
+    def __init__(self, model: Model, catalogue: Catalogue, history: History) -> None:
+        self._model = model
+        self._catalogue = catalogue
+        liked = history.items[-REMEMBERED:][history.weights[-REMEMBERED:] > 0]
+        self._liked = liked[::-1].copy()
+        self._names: dict[int, str] = {}
+
+    def of(
+        self, items: Ints, features: Floats, score: Callable[[Floats], Floats]
+    ) -> list[list[str]]:
+        """`score` takes feature rows for the items, once or several times over."""
+        scores = score((_KEPT[:, None] * features).reshape(-1, FEATURES)).reshape(len(_KEPT), -1)
+        gains = (scores[0] - scores[1:]).T.tolist()
+        found = evidence_for(self._model.counts, self._catalogue.shelf, self._liked, items).tolist()
+        stats = self._catalogue.records(items)[:, -STATS:].tolist()
+        return [
+            self._explain(dict(zip(_GROUPS, gain, strict=True)), Evidence(*one), row, stat)
+            for gain, one, row, stat in zip(gains, found, features.tolist(), stats, strict=True)
+        ]
+
+    def _explain(
+        self, gains: dict[str, float], found: Evidence, row: list[float], stats: list[float]
+    ) -> list[str]:
+        reasons: list[str] = []
+        for group in sorted(gains, key=gains.__getitem__, reverse=True):
+            if gains[group] < LEAST_GAIN or len(reasons) == MOST_REASONS:
+                break
+            reason = self._worded(group, found, row, stats)
+            if reason and reason not in reasons:
+                reasons.append(reason)
+        if not reasons and gains["resembles"] > 0:
+            vaguely = "you had this before" if len(self._liked) else "fits your profile"
+            reasons.append(self._naming("similar to", found.resembled) or vaguely)
+        return reasons + ["new"] * bool(stats[Stat.NEW])
+
+    def _worded(
+        self, group: str, found: Evidence, row: list[float], stats: list[float]
+    ) -> str | None:
+        """Where two groups would say nearly the same of one item, they say it alike."""
+        match group:
+            case "had":
+                return "you had this before"
+            case "follows" if found.adjacent >= 0:
+                return self._naming("often follows", found.adjacent)
+            case "follows" | "together":
+                other = found.follows if group == "follows" else found.together
+                phrase = "often follows" if other == found.adjacent else "often goes with"
+                return self._naming(phrase, other)
+            case "shares" if found.edge >= 0:
+                return self._naming(self._shared(found), found.sharer)
+            case "nearby":
+                return self._naming("near", found.nearby)
+            case "friends" if (count := round(row[F.FRIENDS] ** 2)) >= FEWEST_FRIENDS:
+                verb = "went here" if any(stats[Stat.X : Stat.Z + 1]) else "had this"
+                return f"{count} friends {verb}"
+            case "peers":
+                return "popular with people like you"
+            case "popular" if row[F.AUDIENCE] >= self._popular_from:
+                return "popular"
+        return None
+
+    @cached_property
+    def _popular_from(self) -> float:
+        popular = self._model.counts.popular
+        last = popular[min(max(int(len(popular) * POPULAR_SHARE), 10), len(popular) - 1)]
+        return max(float(self._model.records[last, Stat.AUDIENCE]), 1.0)
+
+    def _shared(self, found: Evidence) -> str:
+        family, attribute, value = parts_of(self._model.edge_names[found.edge])
+        phrases = {
+            "category": f"same {attribute} ({value}) as",
+            "word": f'"{value}" in its {attribute}, like',
+            "region": "near" if found.sharer == found.nearby else "same area as",
+        }
+        return phrases.get(family, f"similar {attribute} to")
+
+    def _naming(self, phrase: str, item: int) -> str | None:
+        if item < 0:
+            return None
+        if item not in self._names:
+            title = self._catalogue.attributes(item).get("title")
+            self._names[item] = str(title or self._catalogue.id(item))
+        return f"{phrase} {self._names[item]}"

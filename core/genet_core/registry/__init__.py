@@ -1,0 +1,1 @@
+"""The models folder: its versions, and the storage that holds them."""

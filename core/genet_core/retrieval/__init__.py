@@ -1,0 +1,1 @@
+"""From a batch of users to the few hundred candidates of each."""

@@ -1,0 +1,136 @@
+"""A data set with its ids turned into row numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from genet_core.compiled.arrays import Floats, Ints, Ragged, grouped
+from genet_core.errors import DataError
+from genet_core.inputs.attributes import Attributes, Kind
+from genet_core.inputs.feedback import DEFAULT_WEIGHTS, Feedback
+from genet_training.data.dataset import Dataset, kinds
+from genet_training.data.log import Log
+
+REPEATING_SHARE = 0.02  # of events; above it, this data's users are said to repeat
+_RATING_SCALES = (1, 5, 10, 100)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    user_ids: list[str]
+    item_ids: list[str]
+    user_attributes: list[Attributes]
+    item_attributes: list[Attributes]
+    user_kinds: dict[str, Kind]
+    item_kinds: dict[str, Kind]
+    log: Log
+    friends: Ragged
+    reviews: pl.DataFrame  # user and item as rows; rating; text
+    feedback: Feedback
+
+    @property
+    def repeats(self) -> bool:
+        return bool(1 - self.log.firsts.mean() >= REPEATING_SHARE)
+
+
+def index(dataset: Dataset) -> Corpus:
+    """Users and items are numbered by their sorted ids, so that their numbers give nothing away."""
+    feedback = _feedback(dataset)
+    events = dataset.events.with_columns(weight=_weights(dataset.events, feedback))
+    events = events.filter(pl.col("weight") != 0)
+    if not (events["weight"] > 0).any():
+        raise DataError("interactions has no event in favour of an item; there is nothing to learn")
+    social, named = dataset.social, events.filter(~pl.col("anonymous"))["user_id"]
+    users = _distinct(named, dataset.users["user_id"], social["user_id"], social["friend_id"])
+    items = _distinct(events["item_id"], dataset.items["item_id"])
+    reviews = dataset.reviews.select(
+        "rating",
+        "text",
+        user=_rows(dataset.reviews["user_id"], users),
+        item=_rows(dataset.reviews["item_id"], items),
+    )
+    return Corpus(
+        user_ids=users.to_list(),
+        item_ids=items.to_list(),
+        user_attributes=_attributes(dataset.users, users),
+        item_attributes=_attributes(dataset.items, items),
+        user_kinds=kinds(dataset.users),
+        item_kinds=kinds(dataset.items),
+        log=_log(events, users, items),
+        friends=_friends(social, users),
+        reviews=reviews.filter(pl.col("user") >= 0, pl.col("item") >= 0),
+        feedback=feedback,
+    )
+
+
+def _distinct(*ids: pl.Series) -> pl.Series:
+    return pl.concat([one.unique() for one in ids]).unique().sort()
+
+
+def _rows(ids: pl.Series, known: pl.Series) -> Ints:
+    rows = ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
+    return rows.fill_null(-1).to_numpy(writable=True)
+
+
+def _feedback(dataset: Dataset) -> Feedback:
+    chosen = {name.lower(): weight for name, weight in dataset.event_weights.items()}
+    types = DEFAULT_WEIGHTS | chosen
+    counts = dataset.events["event_type"].fill_null("").value_counts()
+    usual = [
+        (count, weight)
+        for name, count in counts.rows()
+        if (weight := types.get(name.lower(), 1)) > 0
+    ]
+    unit = max(usual, default=(0, 1))[1]
+    ratings = pl.concat([dataset.events["rating"], dataset.reviews["rating"]]).drop_nulls()
+    highest = float(ratings.to_numpy().max()) if len(ratings) else 5
+    return Feedback(
+        types={name: weight / unit for name, weight in types.items()},
+        top_rating=next((top for top in _RATING_SCALES if highest <= top), highest),
+    )
+
+
+def _weights(events: pl.DataFrame, feedback: Feedback) -> Floats:
+    key = ["event_type", "rating"]
+    kinds_ = events.select(key).unique()
+    weighed = kinds_.with_columns(
+        weight=np.array([feedback.weight(*kind) for kind in kinds_.rows()], np.float32)
+    )
+    joined = events.select(key).join(weighed, key, "left", nulls_equal=True, maintain_order="left")
+    return joined["weight"].to_numpy()
+
+
+def _log(events: pl.DataFrame, users: pl.Series, items: pl.Series) -> Log:
+    anonymous = events["anonymous"].to_numpy()
+    sessions = events["user_id"].filter(anonymous)
+    distinct, people = _distinct(sessions), _rows(events["user_id"], users)
+    people[anonymous] = len(users) + _rows(sessions, distinct)
+    order = np.argsort(people, kind="stable")
+    return Log(
+        people=people[order],
+        items=_rows(events["item_id"], items)[order],
+        weights=events["weight"].to_numpy()[order],
+        times=events["timestamp"].fill_null(0).to_numpy()[order],
+        progress=(order / len(order)).astype(np.float32),
+        shape=(len(users) + len(distinct), len(items)),
+    )
+
+
+def _attributes(table: pl.DataFrame, ids: pl.Series) -> list[Attributes]:
+    attributes: list[Attributes] = [{} for _ in range(len(ids))]
+    if table.width > 1:
+        rows = _rows(table[:, 0], ids).tolist()
+        for row, given in zip(rows, table[:, 1:].iter_rows(named=True), strict=True):
+            attributes[row] = {
+                name: one for name, one in given.items() if one not in (None, [], "")
+            }
+    return attributes
+
+
+def _friends(social: pl.DataFrame, users: pl.Series) -> Ragged:
+    pairs = np.stack([_rows(social["user_id"], users), _rows(social["friend_id"], users)], axis=1)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64)
+    both = np.concatenate([pairs, pairs[:, ::-1]])
+    owners, friends = np.divmod(np.unique(both[:, 0] * len(users) + both[:, 1]), max(len(users), 1))
+    return grouped(owners, friends, len(users))

@@ -1,0 +1,58 @@
+"""The tables that training starts from, in their one clean form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from genet_core.inputs.attributes import Kind
+
+EVENTS = pl.Schema(
+    {
+        "user_id": pl.String(),
+        "item_id": pl.String(),
+        "timestamp": pl.Float64(),
+        "event_type": pl.String(),
+        "rating": pl.Float64(),
+        "anonymous": pl.Boolean(),
+    }
+)
+ITEMS = pl.Schema({"item_id": pl.String()})
+USERS = pl.Schema({"user_id": pl.String()})
+SOCIAL = pl.Schema({"user_id": pl.String(), "friend_id": pl.String()})
+REVIEWS = pl.Schema(
+    {"user_id": pl.String(), "item_id": pl.String(), "rating": pl.Float64(), "text": pl.String()}
+)
+DTYPES: dict[Kind, pl.DataType] = {
+    "category": pl.List(pl.String()),
+    "number": pl.Float64(),
+    "text": pl.String(),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Clean tables; an absent one is empty.
+
+    `events` stand in time order. Their `timestamp` is in epoch seconds, and null where the input
+    gave order alone. An `anonymous` event has a session's id as its `user_id`: it is learnt from,
+    but the session does not become a user. `items` and `users` hold one row an id, and one column
+    an attribute, typed by `DTYPES`. `event_weights` override the default weight of an event type.
+    """
+
+    events: pl.DataFrame
+    items: pl.DataFrame = field(default_factory=ITEMS.to_frame)
+    users: pl.DataFrame = field(default_factory=USERS.to_frame)
+    social: pl.DataFrame = field(default_factory=SOCIAL.to_frame)
+    reviews: pl.DataFrame = field(default_factory=REVIEWS.to_frame)
+    event_weights: Mapping[str, float] = field(default_factory=dict)
+
+
+def kinds(table: pl.DataFrame) -> dict[str, Kind]:
+    """The kind of each attribute of `items` or `users`, whose first column is the id."""
+    return {
+        name: kind
+        for name in table.columns[1:]
+        for kind, dtype in DTYPES.items()
+        if table.schema[name] == dtype
+    }

@@ -1,0 +1,1 @@
+"""The hypergraph of all side information (section 3.1)."""

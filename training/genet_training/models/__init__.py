@@ -1,0 +1,1 @@
+"""The parts that are learnt or counted, under the ranker."""

@@ -1,0 +1,120 @@
+"""Training the sequence model, until held-out events stop getting better."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from genet_core.compiled.arrays import Ints, Mask
+from genet_training.data.log import Log
+from genet_training.models.gru import Network
+from genet_training.models.windows import Windows, batched, cut, grid
+from genet_training.optim import losses, sampling
+from genet_training.optim.adam import Descent, Run, average, batch_size, boost
+from genet_training.optim.tensors import rows_of, tensor
+
+AVERAGED_EPOCHS = 1.5  # the shipped weights are a running mean over about this many epochs
+CHECKED_EVENTS, CHECKED_ITEMS = 6000, 4096
+ITEMS_AN_EVENT = 32  # a step updates every item, so batches grow with a very large catalogue
+
+
+class Learner:
+    """Trains a network, and keeps the running mean of its weights."""
+
+    def __init__(self, network: Network, run: Run) -> None:
+        self._network, self._run, self._settings = network, run, run.recipe.sequence
+        self._descent = Descent(network.parameters(), self._settings.learning_rate)
+        self.result = copy.deepcopy(network).eval() if self._settings.patience else network
+
+    def fit(self, log: Log, held_out: Mask) -> None:
+        """Learn the events that are not held out, until the held-out ones stop getting better."""
+        settings, seen = self._settings, log.where(~held_out).liked
+        check = _Check(log, held_out, self._run) if settings.patience else None
+        top, kept, waited = -1.0, self.result, 0
+        for epoch in self._run.steps(self._epochs(settings.epochs, seen), "sequence model"):
+            self._epoch(seen, boost(settings, epoch))
+            if check is None or not check.events:
+                continue
+            if (score := check.score(self.result)) > top * 1.002:
+                top, kept, waited = score, copy.deepcopy(self.result), 0
+            elif (waited := waited + 1) == settings.patience:
+                break
+        self.result = kept
+
+    def refit(self, log: Log) -> None:
+        """Carry on from the best weights, on every event."""
+        self._network.load_state_dict(self.result.state_dict())
+        epochs = self._epochs(min(self._settings.refit_epochs, self._settings.epochs), log, 0.5)
+        for _ in self._run.steps(epochs, "sequence, all events"):
+            self._epoch(log.liked, 1)
+
+    def _epochs(self, wanted: int, log: Log, share: float = 1) -> int:
+        """As many of the wanted epochs as that share of `most_events` allows."""
+        most = self._settings.most_events
+        return min(wanted, math.ceil(share * most / max(len(log), 1))) if most else wanted
+
+    def _epoch(self, log: Log, factor: float) -> None:
+        random = self._run.random
+        windows = cut(log, self._settings.window, random)
+        size = batch_size(self._settings, len(log), log.shape[1] // ITEMS_AN_EVENT)
+        batches = list(batched(windows, size, random))
+        for batch in random.permutation(len(batches)):
+            self._descent.step(self._loss(log, batches[batch]), factor)
+            self._network.ids.detach().mul_(1 - self._settings.id_decay / len(batches))
+            average(self.result, self._network, min(1, 1 / (AVERAGED_EPOCHS * len(batches))))
+
+    def _loss(self, log: Log, windows: Windows) -> Tensor:
+        """Eq. 13, or the softmax, at every step of the windows."""
+        settings, random = self._settings, self._run.random
+        events, real = grid(windows)
+        targets = events[real] + 1
+        if self._network.cosine:
+            negatives = sampling.some(log.shape[1], settings.negatives, random)
+        else:
+            negatives = sampling.outsiders(log.matrix, log.people[targets], random)
+        users, positives, others = _forward(self._network, log, events, real, negatives)
+        if not self._network.cosine:
+            return losses.ranking(users, positives, others)
+        weights = tensor(np.sqrt(log.weights[targets]))
+        return losses.softmax(settings.scale * users, positives, others, weights)
+
+
+class _Check:
+    """How high held-out events rank among a sample of items, given the events before them."""
+
+    def __init__(self, log: Log, held_out: Mask, run: Run) -> None:
+        self._log, self._held_out = log.liked, held_out[log.weights > 0]
+        log, window = self._log, run.recipe.sequence.window
+        counts = np.bincount(log.people[self._held_out], minlength=log.shape[0])
+        people = run.random.permutation(np.flatnonzero((counts > 0) & (log.lengths > 1)))
+        people = people[np.cumsum(counts[people]) - counts[people] < CHECKED_EVENTS]
+        lengths = np.minimum(log.lengths[people] - 1, window)
+        windows = Windows(log.starts[people + 1] - 1 - lengths, lengths)
+        self._batches = list(batched(windows, 8192, run.random))
+        self._rivals = sampling.some(log.shape[1], CHECKED_ITEMS, run.random)
+        self.events = int(counts[people].sum())
+
+    @torch.no_grad()
+    def score(self, network: Network) -> float:
+        total = 0.0
+        for windows in self._batches:
+            events, real = grid(windows)
+            real &= self._held_out[events + 1]
+            users, answers, rivals = _forward(network, self._log, events, real, self._rivals)
+            margins = (users @ rivals.T).sub_((users * answers).sum(1, keepdim=True) + 1e-6)
+            total += float((1 / (margins.gt_(0).sum(1) + 2).log2()).sum())
+        return total / self.events
+
+
+def _forward(
+    network: Network, log: Log, events: Ints, real: Mask, others: Ints
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The user vector after each real event, the next event's item vector, and the others'."""
+    items = np.concatenate([log.items[events].ravel(), log.items[events[real] + 1], others])
+    distinct, places = np.unique(items, return_inverse=True)
+    vectors = rows_of(network.item_vectors(tensor(distinct)), tensor(places))
+    inputs, following, rest = vectors.tensor_split([events.size, len(items) - len(others)])
+    users = network.user_vectors(inputs.view(*events.shape, -1), tensor(log.people[events[0]]))
+    return users.flatten(0, 1).index_select(0, tensor(np.flatnonzero(real))), following, rest

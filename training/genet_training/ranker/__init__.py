@@ -1,0 +1,1 @@
+"""Training the ranker, on held-out events put through the code that serves."""

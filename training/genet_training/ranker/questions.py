@@ -1,0 +1,147 @@
+"""Questions with known answers, from events that the model being asked has not learnt."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from genet_core.compiled.arrays import Floats, Ints, Mask, Ragged, grouped, only, take
+from genet_core.model.histories import Askers, continued
+from genet_core.model.model import Model
+from genet_core.retrieval.user_vectors import REMEMBERED
+from genet_training.data.log import Log
+from genet_training.optim import sampling
+
+TAIL_SHARE, LONGEST_TAIL = 0.15, 40
+STRANGER_SHARE, STRANGER_EVENTS = 0.08, 5
+LATE = 0.9  # of the way through the data: where a model is imagined to have been trained
+
+
+class Questions(NamedTuple):
+    """Each is asked by a trained user or a stranger (-1), after the live events of a span."""
+
+    log: Log
+    people: Ints
+    users: Ints
+    starts: Ints
+    ends: Ints
+    idle: Floats
+    answers: Ragged
+    weights: Floats
+
+    def askers(self, model: Model, chosen: Ints) -> Askers:
+        users, people = self.users[chosen].astype(np.int32), self.people[chosen].astype(np.int32)
+        people[people >= len(model.user_ids)] = -1
+        live = self.log.spans(self.starts[chosen], self.ends[chosen])
+        return Askers(
+            users,
+            continued(model.users.histories, users, live),
+            take(model.users.friends, people),
+            take(model.users.edges, people),
+            self.idle[chosen],
+        )
+
+
+def is_checker(people: Ints) -> Mask:
+    """The people whose held-out events the ranker is checked on, and does not learn from."""
+    chosen: Mask = people % 7 == 0
+    return chosen
+
+
+def tails(log: Log) -> Mask:
+    """The newest few events of everyone who has two or more."""
+    held = np.clip(np.round(log.lengths * TAIL_SHARE), 1, LONGEST_TAIL) * (log.lengths > 1)
+    chosen: Mask = log.starts[log.people + 1] - np.arange(len(log)) <= held[log.people]
+    return chosen
+
+
+def next_events(
+    log: Log, held_out: Mask, users: int, most: int, random: np.random.Generator
+) -> Questions:
+    """Before a held-out event: which item will it be?"""
+    ends = _draw(log, np.flatnonzero(held_out & (log.weights > 0)), most, random)
+    asked = _asked(log, held_out, users, ends, ends + 1, random)
+    if log.times.any():
+        trained = np.quantile(log.times[log.times != 0], LATE)
+        before, after = log.times[asked.ends - 1], log.times[asked.ends]
+        asked.idle[:] = np.where((before != 0) & (after >= trained), trained - before, 0).clip(0)
+    return asked
+
+
+def coming_events(
+    log: Log, held_out: Mask, users: int, most: int, random: np.random.Generator
+) -> Questions:
+    """At the start of a held-out tail, and a few times in its first half: which items will come?"""
+    events = np.flatnonzero(held_out)
+    length = np.bincount(log.people[events], minlength=log.shape[0])[log.people[events]]
+    into = events - (log.starts[log.people[events] + 1] - length)
+    ends = _draw(log, events[(into <= length // 2) & (into % (length // 8 + 1) == 0)], most, random)
+    return _asked(log, held_out, users, ends, log.starts[log.people[ends] + 1], random)
+
+
+def new_items(
+    log: Log, new: Mask, in_turn: bool, most: int, random: np.random.Generator
+) -> Questions:
+    """Which of the new items did a stranger with these other events have?
+
+    `in_turn` asks for one item, after the events that preceded it; otherwise for all of them.
+    """
+    events: Ints = np.flatnonzero(new[log.items] & (log.weights > 0))
+    known = log.where(~new[log.items])
+    if in_turn:
+        events = _draw(log, events, most, random)
+        people = log.people[events]
+        ends: Ints = np.cumsum(~new[log.items], dtype=np.int64)[events]
+        answers = Ragged(np.arange(len(events) + 1), log.items[events])
+    else:
+        people = np.unique(log.people[events])
+        people = people[sampling.some(len(people), most, random)]
+        answers = take(grouped(log.people[events], log.items[events], log.shape[0]), people)
+        ends = known.starts[people + 1]
+    starts = np.maximum(known.starts[people], ends - REMEMBERED)
+    weights = _weights(people) * (ends > starts)
+    strangers = np.full(len(people), -1)
+    return Questions(known, people, strangers, starts, ends, np.zeros(len(ends)), answers, weights)
+
+
+def newcomers(log: Log, people: Ints) -> Questions:
+    """Which items will someone have of whom only friends and attributes are known?"""
+    liked, none = log.liked, np.zeros(len(people), np.int64)
+    answers = take(Ragged(liked.starts, liked.items), people)
+    return Questions(log, people, none - 1, none, none, none * 0.0, answers, none + 1.0)
+
+
+def _draw(log: Log, events: Ints, most: int, random: np.random.Generator) -> Ints:
+    """Up to `most` of the events; when that is not all, heavy users lose the most."""
+    share = 1 / np.sqrt(np.bincount(log.people[events])[log.people[events]])
+    return np.sort(events[np.argsort(random.exponential(size=len(events)) / share)[:most]])
+
+
+def _weights(people: Ints) -> Floats:
+    """Halfway between counting each person once and each question once."""
+    return 1 / np.sqrt(np.bincount(people)[people])
+
+
+def _asked(
+    log: Log, held_out: Mask, users: int, ends: Ints, horizons: Ints, random: np.random.Generator
+) -> Questions:
+    """Ask before each of `ends` for the events up to its horizon.
+
+    Some are asked again as by a stranger with only the last few events, which is how a new
+    session looks.
+    """
+    again = np.flatnonzero(random.random(len(ends)) < STRANGER_SHARE)
+    brief = np.arange(len(ends) + len(again)) >= len(ends)
+    ends, horizons = np.append(ends, ends[again]), np.append(horizons, horizons[again])
+    people = log.people[ends]
+    first, tail = log.starts[people], np.bincount(log.people[held_out], minlength=log.shape[0])
+    stranger = brief | (people >= users)
+    recalled = np.where(brief, random.integers(1, STRANGER_EVENTS + 1, len(ends)), REMEMBERED)
+    starts = np.where(
+        stranger, np.maximum(first, ends - recalled), log.starts[people + 1] - tail[people]
+    )
+    coming = log.spans(ends, horizons)
+    answers = only(Ragged(coming.starts, coming.items), coming.weights > 0)
+    asking = np.where(stranger, -1, people)
+    return Questions(
+        log, people, asking, starts, ends, np.zeros(len(ends)), answers, _weights(people)
+    )
