@@ -13,9 +13,9 @@ from benchmarks.product import Product, for_each_user
 from benchmarks.synthetic import ONE_PERCENT, Shop
 from benchmarks.wrk import Request
 from genet_core.engine import Engine
-from genet_core.model.model import Model
 from genet_core.query import Query, Route
 from genet_core.registry.versions import Versions
+from genet_core.serialisation.folder import load_model
 from genet_service.runtime.index import open_searches
 
 ROUTES: dict[str, Route] = {"/recommend": "recommend", "/sequence/next": "next"}
@@ -59,7 +59,7 @@ def main(
 
 def _overlap(models: Path, shop: Shop) -> None:
     folder = Versions(models).open().folder
-    model = Model.load(folder)
+    model = load_model(folder)
     engines = Engine(model, open_searches(folder, model)), Engine(model, None)
     users = [f"u{n}" for n in range(0, shop.users, max(1, shop.users // COMPARED_USERS))]
     markdown.header("The final top 10, by the index and by exact search", "Request", "Overlap")

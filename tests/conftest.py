@@ -13,12 +13,13 @@ ROOT = Path(__file__).parent.parent
 TRAIN = """
 import sys
 from pathlib import Path
+from genet_core.serialisation.folder import save_model
 from genet_training.pipeline import train
 from genet_training.recipes import RECIPES
 from tests.synthetic import shop
 
 staged = Path(sys.argv[1])
-train(shop(), RECIPES["default"], progress=False).model.save(staged)
+save_model(train(shop(), RECIPES["default"], progress=False).model, staged)
 """
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from genet_core.engine import Engine
-from genet_core.model.model import SPACES, Model
+from genet_core.model.item_table import SPACES
+from genet_core.model.model import Model
 from genet_core.query import Query, Repeats
 from genet_core.registry.storage import appearing
 from genet_service.local import Recommender
@@ -58,7 +59,7 @@ def embeddings(engine: Engine, users: Sequence[str]) -> Iterator[pl.DataFrame]:
     shown = [item for item in items if not (engine.catalogue.describe(item) or {}).get("hidden")]
     for space in SPACES:
         yield _vectors("item", space, shown, model.vectors(space)[model.item_ids.rows(shown)])
-    trained = [user for user in users if engine.people.knows(user)]
+    trained = [user for user in users if engine.users.knows(user)]
     yield _vectors("user", "taste", trained, model.users.taste[model.user_ids.rows(trained)])
 
 

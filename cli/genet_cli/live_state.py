@@ -9,7 +9,8 @@ import click
 import polars as pl
 
 from genet_core.registry.versions import Versions
-from genet_service.store import Store, is_served
+from genet_service.store.location import is_served
+from genet_service.store.store import Store
 from genet_training.data.dataset import Dataset
 from genet_training.live.archive import Archive
 from genet_training.live.merging import merged

@@ -12,7 +12,7 @@ import click
 from genet_core.registry.storage import is_url
 
 if TYPE_CHECKING:
-    from genet_service.store import Store
+    from genet_service.store.store import Store
     from genet_training.data.dataset import Dataset
     from genet_training.recipes import Recipe
 
@@ -24,7 +24,7 @@ models_option = click.option(
 
 
 def recipe_options(command: Command) -> Command:
-    """--recipe, --seed and --set, which `read_inputs` takes."""
+    """--recipe, --seed, --device and --set, which `read_inputs` takes."""
     recipe = click.option(
         "--recipe",
         type=click.Choice(["default", "paper"]),
@@ -32,6 +32,9 @@ def recipe_options(command: Command) -> Command:
         help="`paper` trains exactly as published, and is less accurate.",
     )
     seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Reproduces a run.")
+    device = click.option(
+        "--device", help="auto, cpu, cuda or cuda:N. By default, auto: a GPU if torch sees one."
+    )
     settings = click.option(
         "--set",
         "settings",
@@ -40,7 +43,7 @@ def recipe_options(command: Command) -> Command:
         callback=lambda _context, _option, pairs: dict(map(_setting, pairs)),
         help="Change a setting of the recipe, as in sequence.epochs=5. Repeatable.",
     )
-    return recipe(seed(settings(command)))
+    return recipe(seed(device(settings(command))))
 
 
 def store_options(command: Command) -> Command:
@@ -56,20 +59,21 @@ def live_store(
     models: str, redis: str | None, prefix: str | None
 ) -> AbstractContextManager["Store | None"]:
     """The live state that a models folder is served with, or None if it never was."""
-    from genet_service.store import served_store
+    from genet_service.store.location import served_store
 
     store = served_store(models, redis, prefix)
     return nullcontext() if store is None else closing(store)
 
 
 def read_inputs(
-    data: str, recipe: str, seed: int | None, settings: dict[str, Any]
+    data: str, recipe: str, seed: int | None, device: str | None, settings: dict[str, Any]
 ) -> tuple["Dataset", "Recipe"]:
     """The tables, and the recipe as genet.toml and then the command line change it."""
     from genet_training.data import read
     from genet_training.recipes import configured
 
-    settings = settings if seed is None else {**settings, "seed": seed}
+    named = {"seed": seed, "device": device}
+    settings = settings | {name: value for name, value in named.items() if value is not None}
     configured(recipe, settings)  # Refuse a misspelt setting before a long read.
     with local_data(data) as folder:
         reading = read(folder)

@@ -66,31 +66,33 @@ def _train(dataset: "Dataset", recipe: "Recipe", previous: "Model | None") -> "T
 
 def _current_model(versions: "Versions") -> "Model | None":
     """A damaged version must not stand in the way of the one that replaces it."""
-    from genet_core.model.model import Model
+    from genet_core.serialisation.folder import load_model
 
     if (current := versions.current()) is None:
         return None
     try:
-        return Model.load(versions.open(current).folder)
+        return load_model(versions.open(current).folder)
     except ModelError as error:
         click.echo(f"Not comparing with the current version: {error}.", err=True)
         return None
 
 
 def _summary(model: "Model") -> str:
-    width = max(map(len, counts := model.facts.summary))
+    width = max(map(len, counts := model.metadata.summary))
     return "\n".join(["Built from:", *(f"  {k:<{width}}  {n:>11,}" for k, n in counts.items())])
 
 
 def _publish(trained: "Trained", versions: "Versions", absorbed: dict[str, Any]) -> "Manifest":
-    facts = trained.model.facts
+    from genet_core.serialisation.folder import save_model
+
+    metadata = trained.model.metadata
     with TemporaryDirectory(prefix="genet-") as scratch:
-        trained.model.save(Path(scratch))
+        save_model(trained.model, Path(scratch))
         _add_indexes(Path(scratch))
         return versions.publish(
             Path(scratch),
-            settings=facts.settings,
-            summary=facts.summary,
+            settings=metadata.settings,
+            summary=metadata.summary,
             absorbed=absorbed,
             accepted=trained.verdict.accepted,
             reason=trained.verdict.reason,

@@ -8,24 +8,26 @@ import numpy as np
 
 from genet_core.catalogue.filters import Eligible
 from genet_core.catalogue.items import Catalogue
-from genet_core.catalogue.users import People
+from genet_core.catalogue.users import UserDirectory
 from genet_core.compiled.arrays import Floats, Ints, Ragged, offsets, ragged, row_of
 from genet_core.errors import RequestError
-from genet_core.model.histories import Askers, history_of
+from genet_core.model.histories import history_of
 from genet_core.model.item_table import STATS
-from genet_core.model.model import Model, Quotas
+from genet_core.model.model import Model
+from genet_core.model.user_batch import UserBatch
 from genet_core.model.weights import Head
-from genet_core.pipeline import Described, Describer
+from genet_core.pipeline import Candidates, Pipeline
 from genet_core.query import Event, Listing, Query, Route, Source
 from genet_core.ranking.diversity import diversify, pool_for
 from genet_core.ranking.ranker import ranked, scored_for_one
 from genet_core.ranking.reasons import Reasons
-from genet_core.retrieval.candidates import Rules
-from genet_core.retrieval.quotas import planned
+from genet_core.retrieval.gru import blank_states
+from genet_core.retrieval.quotas import Rules, planned
 from genet_core.retrieval.search import Search, exact_searches
+from genet_core.retrieval.user_vectors import user_vectors
 
-RANK_ALL_UP_TO = 300  # eligible items; among so few, no candidate source is needed
-STEPS_WORTH_KEEPING = 8  # of the GRU; fewer are quicker to take again than to store
+RANK_ALL_UP_TO = 300  # Where so few items are eligible, all of them are candidates.
+STEPS_WORTH_KEEPING = 8  # Fewer steps of the GRU are quicker to take again than to store.
 BATCH = 128
 _ROUTE_HEADS: dict[Route, Head] = {
     "next": Head.NEXT,
@@ -41,11 +43,11 @@ _SOURCES: dict[int, Source] = {
 }
 
 
-class _Batch(NamedTuple):
-    """A batch on its way to becoming listings."""
+class _Scored(NamedTuple):
+    """A batch with its candidates scored, before the options that reorder or explain a list."""
 
-    askers: Askers
-    described: Described
+    batch: UserBatch
+    candidates: Candidates
     heads: Ints
     profile: Floats
     scores: Floats
@@ -57,10 +59,9 @@ class Engine:
     def __init__(self, model: Model, search: Mapping[str, Search] | None = None) -> None:
         self.model = model
         self.catalogue = Catalogue(model)
-        self.people = People(model, self.catalogue)
-        self._describer = Describer(model, search or exact_searches(model))
-        self._quotas = np.array([model.facts.quotas.get(head.name, Quotas()) for head in Head])
-        self._blank_memo = self._describer.blank_memos(1).tobytes()
+        self.users = UserDirectory(model, self.catalogue)
+        self._pipeline = Pipeline(model, search or exact_searches(model))
+        self._blank_gru_state = blank_states(model.dim, 1).tobytes()
 
     def ask(self, query: Query) -> Listing:
         (answer,) = self.answer([query])
@@ -92,37 +93,40 @@ class Engine:
         self.answer([replace(options, route=route) for route in _ROUTE_HEADS])
 
     def _list(self, queries: Sequence[Query], eligible: Eligible) -> list[Listing]:
-        shelf, askers = self.catalogue.shelf, self.people.askers(queries)
-        heads, profile, rules = self._rules(queries, askers, eligible)
-        memos = self._memos(queries)
-        intents, steps = self._describer.intents(shelf, askers, memos)
-        described = self._describer.describe(shelf, askers, intents, rules, eligible)
-        scores, top = ranked(self.model.ranker, *described, heads, profile, rules.k)
-        batch = _Batch(askers, described, heads, profile, scores)
-        ids = self.catalogue.ids(described.candidates.values[top.values])
+        item_table, batch = self.catalogue.item_table, self.users.batch(queries)
+        heads, profile, rules = self._rules(queries, batch, eligible)
+        gru_states = self._gru_states(queries)
+        vectors, steps = user_vectors(self.model, item_table, batch, gru_states)
+        candidates = self._pipeline.candidates(item_table, batch, vectors, rules, eligible)
+        scores, top = ranked(self.model.ranker, *candidates, heads, profile, rules.k)
+        scored = _Scored(batch, candidates, heads, profile, scores)
+        ids = self.catalogue.ids(candidates.items.values[top.values])
         values, bounds = scores[top.values].tolist(), top.starts.tolist()
         kinds, moved, listings = heads.tolist(), steps.tolist(), []
         for person, query in enumerate(queries):
             cut = slice(bounds[person], bounds[person + 1])
             listing = Listing(ids[cut], values[cut], _SOURCES[kinds[person]])
             if moved[person] >= STEPS_WORTH_KEEPING:
-                listing.memo = memos[person].tobytes()
+                listing.gru_state = gru_states[person].tobytes()
             if query.diversity or query.explain or query.with_attributes:
-                self._finish(listing, query, batch, person, top.values[cut])
+                self._finish(listing, query, scored, person, top.values[cut])
             listings.append(listing)
         return listings
 
-    def _memos(self, queries: Sequence[Query]) -> Floats:
-        blank = self._blank_memo
-        memos = [q.memo if q.memo and len(q.memo) == len(blank) else blank for q in queries]
-        return np.frombuffer(bytearray().join(memos), np.float32).reshape(len(queries), -1)
+    def _gru_states(self, queries: Sequence[Query]) -> Floats:
+        blank = self._blank_gru_state
+        gru_states = [
+            q.gru_state if q.gru_state and len(q.gru_state) == len(blank) else blank
+            for q in queries
+        ]
+        return np.frombuffer(bytearray().join(gru_states), np.float32).reshape(len(queries), -1)
 
     def _rules(
-        self, queries: Sequence[Query], askers: Askers, eligible: Eligible
+        self, queries: Sequence[Query], batch: UserBatch, eligible: Eligible
     ) -> tuple[Ints, Floats, Rules]:
         """Each person's head, the share of the profile head, and what the list may hold."""
         few = eligible.count <= RANK_ALL_UP_TO
-        wishes = [
+        options = [
             (_ROUTE_HEADS[q.route], q.k, self._repeats(q), few or q.candidates is not None)
             for q in queries
         ]
@@ -136,10 +140,14 @@ class Engine:
                 ]
             )
         trained = self.model.users.histories.starts
-        return planned(self._quotas, trained, askers, np.array(wishes, np.int64), excluded, offered)
+        return planned(
+            self.model.quotas, trained, batch, np.array(options, np.int64), excluded, offered
+        )
 
     def _repeats(self, query: Query) -> bool:
-        allowed = self.model.facts.repeats if query.repeats == "auto" else query.repeats == "allow"
+        allowed = (
+            self.model.metadata.repeats if query.repeats == "auto" else query.repeats == "allow"
+        )
         return allowed and query.route != "similar"
 
     def _item_rows(self, lists: Sequence[Sequence[str]]) -> Ragged:
@@ -149,15 +157,15 @@ class Engine:
         return Ragged(offsets([len(ids) for ids in lists]), rows)
 
     def _finish(
-        self, listing: Listing, query: Query, batch: _Batch, person: int, places: Ints
+        self, listing: Listing, query: Query, scored: _Scored, person: int, places: Ints
     ) -> None:
         """Apply the options that few queries use. `places` are the listing's candidates."""
-        candidates, features, new = batch.described
+        candidates, features, new = scored.candidates
         if query.diversity and len(places):
             start, end = candidates.starts[person : person + 2]
-            pool = start + pool_for(batch.scores[start:end], query.k)
+            pool = start + pool_for(scored.scores[start:end], query.k)
             vectors = self.catalogue.records(candidates.values[pool])[:, :-STATS]
-            picked, lowered = diversify(batch.scores[pool], vectors, query.k, query.diversity)
+            picked, lowered = diversify(scored.scores[pool], vectors, query.k, query.diversity)
             places, listing.scores = pool[picked], lowered.tolist()
             listing.item_ids = self.catalogue.ids(candidates.values[places])
         items = candidates.values[places]
@@ -166,9 +174,9 @@ class Engine:
         if query.explain:
 
             def score(rows: Floats) -> Floats:
-                flags, head = np.resize(new[places], len(rows)), batch.heads[person]
-                return scored_for_one(self.model.ranker, rows, flags, head, batch.profile[person])
+                flags, head = np.resize(new[places], len(rows)), scored.heads[person]
+                return scored_for_one(self.model.ranker, rows, flags, head, scored.profile[person])
 
-            history = history_of(batch.askers.histories, person)
+            history = history_of(scored.batch.histories, person)
             reasons = Reasons(self.model, self.catalogue, history)
             listing.reasons = reasons.of(items, features[places], score)

@@ -32,8 +32,8 @@ class Query:
 
     `events` are those that the model has not learnt, oldest first; they follow the user's trained
     history. On the `similar` route the only event names the item. `attributes` are laid over the
-    user's trained ones, and `friends`, when given, replace the trained ones. `memo` is the GRU
-    state from an earlier `Listing`: only a cache, ignored unless it matches the model and events.
+    user's trained ones, and `friends`, when given, replace the trained ones. `gru_state` comes
+    from an earlier `Listing`. It is only a cache, ignored unless it matches the model and events.
     """
 
     route: Route = "recommend"
@@ -41,7 +41,7 @@ class Query:
     events: Sequence[Event] = ()
     attributes: Mapping[str, Any] | None = None
     friends: Sequence[str] | None = None
-    memo: bytes | None = None
+    gru_state: bytes | None = None
     k: int = 10
     candidates: Sequence[str] | None = None
     exclude: Sequence[str] = ()
@@ -55,11 +55,11 @@ class Query:
 
 @dataclass(slots=True)
 class Listing:
-    """min(k, eligible) distinct items, best first. `memo` is a GRU state worth keeping."""
+    """min(k, eligible) distinct items, best first. `gru_state` is set if it is worth keeping."""
 
     item_ids: list[str]
     scores: list[float]
     source: Source
     reasons: list[list[str]] | None = None
     attributes: list[dict[str, Any]] | None = None
-    memo: bytes | None = None
+    gru_state: bytes | None = None

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 import polars as pl
 import pytest
 
-from genet_core.model.model import Model
 from genet_core.registry.versions import Versions
-from genet_service.store import served_store
+from genet_core.serialisation.folder import load_model
+from genet_service.store.location import served_store
 from tests.cli.running import BRIEFLY, genet, refusal
 from tests.publishing import publish
 from tests.service.processes import PATIENT, RedisServer, Service, until
@@ -65,7 +65,7 @@ def test_no_event_is_lost_or_doubled_and_an_erased_user_stays_out(live, shop_dat
     user, item = (service.http.get(path).json() for path in ("/users/u1", "/items/fresh"))
     assert [event["live"] for event in user["history"][-5:]] == [False] * 4 + [True]
     assert (item["new"], item["attributes"]) == (False, {"brand": ["Novel"]})
-    assert Model.load(versions.open().folder).user_ids.rows(["u2"]).tolist() == [-1]
+    assert load_model(versions.open().folder).user_ids.rows(["u2"]).tolist() == [-1]
 
     genet("models", "rollback", *options[:2])
     follow(service, old)

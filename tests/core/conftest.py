@@ -1,12 +1,12 @@
 import pytest
 
 from genet_core.engine import Engine
-from genet_core.model.model import Model
+from genet_core.serialisation.folder import load_model
 
 
 @pytest.fixture(scope="session")
 def model(shop_model):
-    return Model.load(shop_model)
+    return load_model(shop_model)
 
 
 @pytest.fixture(params=["rank all", "retrieve"])

@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,10 +6,9 @@ import pytest
 
 from genet_core.compiled.vocabulary import Vocabulary
 from genet_core.engine import Engine
-from genet_core.errors import ModelError
-from genet_core.model.model import Model
 from genet_core.query import Event, Query
 from genet_core.retrieval.search import exact_searches
+from genet_core.retrieval.user_vectors import sample_queries
 from tests.synthetic import group_of, shop
 
 TEA = {
@@ -73,15 +71,15 @@ def test_a_dislike_pushes_its_item_out_until_it_is_liked_again(engine, against):
 
 @pytest.mark.parametrize("user", ["u1", None])
 def test_a_dislike_takes_an_earlier_like_back(engine, user):
-    liked = engine.people.history(user)[-1].item_id if user else "i1"
+    liked = engine.users.history(user)[-1].item_id if user else "i1"
     events = [*walk(2, 8, 14), Event(liked), Event(liked, event_type="dislike")]
     query = Query("next", user, events, explain=True)
     listing = engine.ask(query)
     title = engine.catalogue.describe(liked)["attributes"]["title"]
     assert not [reason for reasons in listing.reasons for reason in reasons if title in reason]
     assert groups(listing)[0] == 2
-    stale = engine.ask(Query("next", events=walk(*range(10)))).memo
-    assert engine.ask(replace(query, memo=stale)).scores == listing.scores
+    stale = engine.ask(Query("next", events=walk(*range(10)))).gru_state
+    assert engine.ask(replace(query, gru_state=stale)).scores == listing.scores
 
 
 def test_dislikes_alone_give_the_popular_list_without_them(engine):
@@ -145,23 +143,23 @@ def test_a_session_far_longer_than_the_window_stays_accurate(engine):
 
 @pytest.mark.parametrize("user", ["u5", None])
 def test_advancing_event_by_event_equals_a_replay(model, user):
-    engine, memo, kept = Engine(model), None, 0
+    engine, gru_state, kept = Engine(model), None, 0
     events = walk(*np.random.default_rng(0).integers(240, size=160))
     for count in range(1, len(events)):
         query = Query("next", user, events[:count], repeats="allow")
-        advanced, replayed = engine.ask(replace(query, memo=memo)), engine.ask(query)
-        assert replace(advanced, memo=None) == replace(replayed, memo=None)
-        assert advanced.memo in (None, replayed.memo)
-        memo, kept = advanced.memo or memo, kept + bool(advanced.memo)
+        advanced, replayed = engine.ask(replace(query, gru_state=gru_state)), engine.ask(query)
+        assert replace(advanced, gru_state=None) == replace(replayed, gru_state=None)
+        assert advanced.gru_state in (None, replayed.gru_state)
+        gru_state, kept = advanced.gru_state or gru_state, kept + bool(advanced.gru_state)
     assert 15 <= kept <= 25
 
 
 def test_a_memo_of_other_events_is_ignored(engine):
-    other = engine.ask(Query("next", events=walk(*range(2, 60, 6)))).memo
+    other = engine.ask(Query("next", events=walk(*range(2, 60, 6)))).gru_state
     query = Query("next", events=walk(*range(1, 70, 6)))
     assert other
-    for memo in (other, b"short"):
-        assert engine.ask(replace(query, memo=memo)) == engine.ask(query)
+    for gru_state in (other, b"short"):
+        assert engine.ask(replace(query, gru_state=gru_state)) == engine.ask(query)
 
 
 def test_a_list_does_not_depend_on_its_batch(engine):
@@ -173,12 +171,12 @@ def test_a_list_does_not_depend_on_its_batch(engine):
 
 
 def test_an_erased_user_is_a_stranger_and_nobodys_friend(engine):
-    assert "u1" in engine.people.friends("u7")
-    engine.people.erase("u1")
+    assert "u1" in engine.users.friends("u7")
+    engine.users.erase("u1")
     assert engine.ask(Query(user_id="u1")) == engine.ask(Query())
     assert engine.ask(Query(friends=["u1"])) == engine.ask(Query())
-    assert "u1" not in engine.people.friends("u7")
-    assert (engine.people.history("u1"), engine.people.attributes("u1")) == ([], {})
+    assert "u1" not in engine.users.friends("u7")
+    assert (engine.users.history("u1"), engine.users.attributes("u1")) == ([], {})
 
 
 def test_diversity_brings_in_other_groups(engine):
@@ -195,7 +193,7 @@ def test_reasons_are_true(engine):
     had = dict(dataset.events.group_by("user_id").agg("item_id").rows())
     pairs = {pair for history in had.values() for pair in pairwise(history)}
     for user in (f"u{n}" for n in range(40)):
-        friends = engine.people.friends(user)
+        friends = engine.users.friends(user)
         for query in (Query("next", user, explain=True), Query(friends=friends, explain=True)):
             listing = engine.ask(query)
             for id_, reasons in zip(listing.item_ids, listing.reasons, strict=True):
@@ -220,7 +218,7 @@ def test_reasons_are_true(engine):
 
 
 def test_exact_search_in_blocks_equals_a_full_sort(model, retrieval):
-    queries = model.sample_queries("taste", 20)
+    queries = sample_queries(model, "taste", 20)
     scores = queries @ model.vectors("taste").T
     found = np.take_along_axis(scores, exact_searches(model)["taste"](queries, 64), axis=1)
     np.testing.assert_allclose(found, -np.sort(-scores)[:, :64], atol=1e-6)
@@ -231,13 +229,3 @@ def test_ids_are_opaque():
     vocabulary = Vocabulary.of(ids)
     assert vocabulary.rows([*ids, "07", ""]).tolist() == [*range(len(ids)), -1, -1]
     assert vocabulary.ids(np.arange(len(ids))) == ids
-
-
-def test_nan_weights_and_truncated_files_are_refused(shop_model, tmp_path):
-    folder = shutil.copytree(shop_model, tmp_path / "model")
-    np.save(folder / "gru.residual.npy", np.full(64, np.nan, np.float32))
-    with pytest.raises(ModelError, match=r"gru\.residual .* NaN"):
-        Model.load(folder)
-    (folder / "records.npy").write_bytes((folder / "records.npy").read_bytes()[:1000])
-    with pytest.raises(ModelError, match="cannot read"):
-        Model.load(folder)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from genet_core.engine import Engine
 from genet_core.errors import RequestError
-from genet_core.model.model import SPACES
+from genet_core.model.item_table import SPACES
 from genet_core.query import Event, Near, Query
 from tests.synthetic import GROUPS, STYLES, shop
 
@@ -96,7 +96,7 @@ def test_a_list_holds_min_k_eligible_items_best_first(model, retrieval, approxim
         hidden = hidden | {id_} if hide else hidden - {id_}
         query = some_query(chance, sorted(items))
         seen = {
-            event.item_id for event in (*engine.people.history(query.user_id or ""), *query.events)
+            event.item_id for event in (*engine.users.history(query.user_id or ""), *query.events)
         }
         banned = seen if query.repeats != "allow" or query.route == "similar" else set()
         eligible = {

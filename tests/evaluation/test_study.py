@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from genet_cli.main import main
 from genet_core.errors import DataError
 from genet_core.registry.manifest import checksums
+from genet_core.serialisation.folder import save_model
 from genet_training.evaluation.splits import SPLITS
 from genet_training.evaluation.study import SAMPLED, evaluate
 from genet_training.pipeline import train
@@ -45,9 +46,8 @@ def test_held_out_events_do_not_reach_the_training_tables(name):
 def test_changing_held_out_events_changes_no_byte_of_the_model(tmp_path):
     for name, data in {"a": shop(), "b": with_other_answers(shop(), "leave-one-out")}.items():
         (tmp_path / name).mkdir()
-        train(SPLITS["leave-one-out"](data).train, BRIEF, progress=False).model.save(
-            tmp_path / name
-        )
+        model = train(SPLITS["leave-one-out"](data).train, BRIEF, progress=False).model
+        save_model(model, tmp_path / name)
     assert checksums(tmp_path / "a") == checksums(tmp_path / "b")
 
 

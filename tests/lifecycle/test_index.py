@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from genet_core.errors import ModelError
-from genet_core.model.model import SPACES, Model
+from genet_core.model.item_table import SPACES
+from genet_core.retrieval.user_vectors import sample_queries
+from genet_core.serialisation.folder import load_model
 from genet_service.runtime.index import EXACT_UP_TO, build, open_searches, write_indexes
 
 
@@ -53,9 +55,9 @@ def test_ties_do_not_count_as_misses():
 def test_saved_indexes_open_pad_and_are_checked(shop_model, tmp_path):
     folder = shutil.copytree(shop_model, tmp_path / "model")
     write_indexes(folder)
-    model = Model.load(folder)
+    model = load_model(folder)
     for space, search in open_searches(folder, model).items():
-        queries, items = model.sample_queries(space, 5), len(model.item_ids)
+        queries, items = sample_queries(model, space, 5), len(model.item_ids)
         rows = search(queries, items + 3)
         assert rows[:, 0].tolist() == (queries @ model.vectors(space).T).argmax(axis=1).tolist()
         assert (rows[:, items:] == -1).all()

@@ -57,7 +57,7 @@ def test_prune_keeps_the_current_version_and_then_the_way_back(models):
         ("items.npy", b"weighty", r"items.npy fails its checksum"),
         ("items.npy", None, r"items.npy is missing"),
         ("manifest.json", b'{"format": 1, "vers', "damaged"),
-        ("manifest.json", b'{"format": 2}', "format 2.*upgrade"),
+        ("manifest.json", b'{"format": 3}', "format 3.*upgrade"),
     ],
 )
 def test_a_bad_version_cannot_become_current(models, name, content, message):

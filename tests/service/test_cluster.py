@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from genet_service.store import open_store
+from genet_service.store.location import open_store
 from tests.service.load import Writer, repeating
 from tests.service.processes import PATIENT, RedisServer, Service, free_port, until
 

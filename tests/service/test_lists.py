@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from genet_core.engine import Engine
-from genet_core.model.model import Model
 from genet_core.query import Event, Query
+from genet_core.serialisation.folder import load_model
 
 ITEMS = [f"i{n}" for n in range(240)]
 ASKS = [
@@ -99,7 +99,7 @@ def test_the_service_answers_as_the_engine_does(service, shop_model, fresh):
     for event in events:
         service.post("/events", events=[{"user_id": user, **event._asdict()}])
         service.post("/sequence/next", user_id=user)
-    engine = Engine(Model.load(shop_model))
+    engine = Engine(load_model(shop_model))
     for path, route in (("/recommend", "recommend"), ("/sequence/next", "next")):
         expected = engine.ask(Query(route, events=events, candidates=ITEMS))
         assert service.ids(path, user_id=user, candidates=ITEMS) == expected.item_ids

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from genet_service.store import open_store
+from genet_service.store.location import open_store
 from tests.service.load import Writer, burst, repeating
 from tests.service.processes import RedisServer, until
 

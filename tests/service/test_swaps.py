@@ -10,7 +10,7 @@ import pytest
 
 from genet_core.registry.manifest import checksums
 from genet_core.registry.versions import Pointer, Versions
-from genet_service.store import open_store
+from genet_service.store.location import open_store
 from tests.publishing import publish
 from tests.service.load import repeating
 from tests.service.processes import PATIENT, Service, until

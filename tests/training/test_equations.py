@@ -1,5 +1,6 @@
 """Each equation of the paper against an example small enough to work by hand."""
 
+from functools import partial
 from math import exp, log, sqrt
 
 import numpy as np
@@ -9,10 +10,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from genet_training.models import lightgcn, pretraining
-from genet_training.optim import losses, sampling
-from genet_training.optim.adam import boost
-from genet_training.optim.tensors import SparseMatrix, array, scaled, tensor
+from genet_training.optim import losses, sampling, tensors
+from genet_training.optim.schedule import boost
+from genet_training.optim.tensors import array, scaled
 from genet_training.recipes import RECIPES, Pretraining
+
+tensor = partial(tensors.tensor, device=torch.device("cpu"))
+SparseMatrix = partial(tensors.SparseMatrix, device=torch.device("cpu"))
 
 # Three nodes in two hyperedges, {0, 1} and {1, 2}.
 H = sparse.csr_array(np.array([[1, 0], [1, 1], [0, 1]], np.float32))

@@ -6,9 +6,9 @@ import pytest
 
 from genet_core.engine import Engine
 from genet_core.errors import DataError
-from genet_core.model import npy
-from genet_core.model.model import Model
 from genet_core.query import Event, Query
+from genet_core.serialisation import npy
+from genet_core.serialisation.folder import load_model, save_model
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.pipeline import train
 from genet_training.recipes import configured
@@ -36,7 +36,7 @@ def events(rows):
 
 
 def weights(model):
-    return {name: value.tobytes() for name, value in npy.leaves(model) if name != "facts"}
+    return {name: value.tobytes() for name, value in npy.leaves(model) if name != "metadata"}
 
 
 def test_a_seed_reproduces_a_run():
@@ -46,7 +46,7 @@ def test_a_seed_reproduces_a_run():
 
 
 def test_the_shipped_model_holds_every_event(shop_model):
-    people = Engine(Model.load(shop_model)).people
+    people = Engine(load_model(shop_model)).users
     for user, items in shop().events.group_by("user_id").agg("item_id").rows():
         assert [event.item_id for event in people.history(user)] == items
 
@@ -81,8 +81,8 @@ def test_any_mix_of_side_information_finds_the_tastes(recipe, kept):
 )
 def test_tiny_data_trains_and_serves(recipe, rows, tmp_path):
     model, judged = trained(Dataset(events(rows)), recipe)
-    model.save(tmp_path)
-    engine = Engine(Model.load(tmp_path))
+    save_model(model, tmp_path)
+    engine = Engine(load_model(tmp_path))
     assert judged.accepted
     assert engine.ask(Query(k=1)).item_ids == ["a"]
     listed = engine.ask(Query("next", "u", repeats="allow", explain=True, diversity=1)).item_ids
@@ -101,12 +101,12 @@ def test_data_without_tastes_is_served_no_worse_than_by_popularity():
     odds = 1 / np.arange(1, 201)
     picks = [random.choice(200, 5, replace=False, p=odds / odds.sum()) for _ in range(1500)]
     rows = [(f"u{user}", f"i{item}") for user, items in enumerate(picks) for item in items]
-    figures = trained(Dataset(events(rows))).model.facts.validation
+    figures = trained(Dataset(events(rows))).model.metadata.validation
     assert figures["ndcg@10"] >= 0.97 * figures["popularity ndcg@10"] > 0.1
 
 
 def test_the_data_decides_whether_users_repeat(shop_model):
-    assert not Model.load(shop_model).facts.repeats
+    assert not load_model(shop_model).metadata.repeats
     rows = [(f"u{user}", f"i{user + step % 2}") for user in range(20) for step in range(6)]
     engine = Engine(trained(Dataset(events(rows))).model)
     assert set(engine.ask(Query(user_id="u3", k=2)).item_ids) == {"i3", "i4"}
@@ -118,7 +118,7 @@ def test_event_weights_can_be_changed():
     dataset = Dataset(events(rows), event_weights={"returned": -1, "Ping": 0})
     engine = Engine(trained(dataset).model)
     assert engine.ask(Query(user_id="u", repeats="allow")).item_ids == ["a"]
-    assert [event.item_id for event in engine.people.history("v")] == ["a"]
+    assert [event.item_id for event in engine.users.history("v")] == ["a"]
 
 
 def test_a_dislike_lowers_what_follows_it_even_if_people_went_on_to_that():
@@ -140,7 +140,7 @@ def test_nothing_but_dislikes_is_refused():
 
 
 def test_a_model_is_compared_with_the_current_one_only_on_events_new_to_both(shop_model):
-    current = Model.load(shop_model)
+    current = load_model(shop_model)
     assert "current version" not in trained(shop(), previous=current).verdict.reason
     dataset = shop()
     last = dataset.events.group_by("user_id", maintain_order=True).last()

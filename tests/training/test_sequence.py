@@ -1,26 +1,30 @@
 """Eq. 12: the GRU that serves is the GRU that was trained."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
 from genet_core.catalogue.items import Catalogue
-from genet_core.catalogue.users import People
-from genet_core.pipeline import Describer
+from genet_core.catalogue.users import UserDirectory
 from genet_core.query import Event, Query
-from genet_core.retrieval.search import exact_searches
+from genet_core.retrieval.gru import blank_states
+from genet_core.retrieval.user_vectors import user_vectors
 from genet_training.assembly import Assembler
 from genet_training.data.corpus import index
 from genet_training.hypergraph.graph import build_hypergraph
 from genet_training.models.pretraining import pretrain
-from genet_training.optim.adam import Run
-from genet_training.optim.tensors import array, tensor
-from genet_training.pipeline import Tuner
+from genet_training.optim import tensors
+from genet_training.optim.run import Run
+from genet_training.optim.tensors import array
+from genet_training.pipeline import FineTuner
 from genet_training.recipes import configured
 from tests.synthetic import shop
 
 SHORT = {
+    "device": "cpu",
     "pretraining.epochs": 2,
     "long_term.epochs": 1,
     "sequence.epochs": 2,
@@ -32,15 +36,18 @@ SHORT = {
 def trained(request):
     run, corpus = Run.seeded(configured(request.param, SHORT)), index(shop(60, 60))
     log, graph = corpus.log, build_hypergraph(corpus, run.recipe)
-    tuner = Tuner(log, graph, pretrain(graph.incidence(log.shape[0]), run), run)
-    parts, learner = tuner.fit(np.zeros(len(log), bool))
-    return Assembler(corpus, graph, run.recipe).model(log, parts), learner.result.eval()
+    tuner = FineTuner(log, graph, pretrain(graph.incidence(log.shape[0]), run), run)
+    parts, gru_trainer = tuner.fit(np.zeros(len(log), bool))
+    return Assembler(corpus, graph, run.recipe).model(log, parts), gru_trainer.result.eval()
 
 
-def served(model, query):
-    catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
-    askers = People(model, catalogue).askers([query])
-    return describer.intents(catalogue.shelf, askers, describer.blank_memos(1))[0].sequence[0]
+tensor = partial(tensors.tensor, device=torch.device("cpu"))
+
+
+def served(model, query, states=None):
+    catalogue = Catalogue(model)
+    batch = UserDirectory(model, catalogue).batch([query])
+    return user_vectors(model, catalogue.item_table, batch, states)[0].sequence[0]
 
 
 @torch.no_grad()
@@ -62,9 +69,7 @@ def test_a_long_session_equals_torch_on_its_last_windows(trained, length, covere
     model, network = trained
     items = np.random.default_rng(0).integers(60, size=length)
     query = Query("next", events=[Event(id_) for id_ in model.item_ids.ids(items)])
-    catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
-    memos = describer.blank_memos(1)
-    describer.intents(catalogue.shelf, People(model, catalogue).askers([query]), memos)
+    served(model, query, gru_states := blank_states(model.dim, 1))
     with torch.no_grad():
         inputs = network.item_vectors(tensor(items[-covered:])) * network.gain
-        assert_allclose(memos[0, -model.dim :], array(network.gru(inputs)[1][0]), atol=1e-5)
+        assert_allclose(gru_states[0, -model.dim :], array(network.gru(inputs)[1][0]), atol=1e-5)

@@ -10,18 +10,20 @@ import orjson
 from genet_core.catalogue.columns import columns_of
 from genet_core.compiled.arrays import Floats
 from genet_core.compiled.vocabulary import Strings, Vocabulary
-from genet_core.model.item_table import Edges, Stat, bare_shelf, edge_means, new_records
-from genet_core.model.model import Facts, Model, Users
+from genet_core.model.item_table import Hyperedges, Stat, edge_means, new_records, trained_table
+from genet_core.model.model import Metadata, Model, TrainedUsers
 from genet_core.retrieval import gru
 from genet_training import priors
 from genet_training.data.corpus import Corpus
 from genet_training.data.log import Log
 from genet_training.hypergraph.graph import Hypergraph
 from genet_training.models import counting
-from genet_training.models.gru import Sequential
+from genet_training.models.gru import SequenceParts
 from genet_training.models.lightgcn import LongTerm
 from genet_training.optim.tensors import scaled
 from genet_training.recipes import Recipe
+
+_RECOUNTED = [Stat.EVENTS, Stat.AUDIENCE, Stat.TREND, Stat.RETURNS, Stat.APPROVAL, Stat.FIRST_SEEN]
 
 
 class Parts(NamedTuple):
@@ -30,7 +32,7 @@ class Parts(NamedTuple):
     pretrained: Floats  # all hyperedges
     content: Floats  # item hyperedges, in the taste space
     long_term: LongTerm
-    sequential: Sequential
+    sequential: SequenceParts
 
 
 @dataclass(frozen=True)
@@ -55,24 +57,24 @@ class Assembler:
             counts=counts,
             gru=parts.sequential.gru,
             ranker=priors.ranker(self.recipe),
+            quotas=priors.quotas(self.recipe),
         )
 
     def recounted(self, model: Model, log: Log) -> Model:
         """The model with the counts of other events, and its vectors as they are."""
         counts, records = counting.count(log, self.graph), model.records.copy()
         stats = counting.item_stats(log, self.graph, counts.periods)
-        records[:, Stat.EVENTS : Stat.KIN] = stats[:, Stat.EVENTS : Stat.KIN]
+        records[:, _RECOUNTED] = stats[:, _RECOUNTED]
         return replace(model, counts=counts, records=records)
 
     @cached_property
     def _fixed(self) -> dict[str, Any]:
         corpus, graph = self.corpus, self.graph
-        facts = Facts(
-            cosine=self.recipe.cosine,
+        metadata = Metadata(
+            unit_length=self.recipe.unit_length,
             window=self.recipe.sequence.window,
             repeats=corpus.repeats,
             feedback=corpus.feedback,
-            quotas=priors.quotas(self.recipe),
             item_kinds=corpus.item_kinds,
             user_kinds=corpus.user_kinds,
             item_scheme=graph.item_scheme,
@@ -89,7 +91,7 @@ class Assembler:
             validation={},
         )
         return {
-            "facts": facts,
+            "metadata": metadata,
             "user_ids": Vocabulary.of(corpus.user_ids),
             "item_ids": Vocabulary.of(corpus.item_ids),
             "edge_names": Vocabulary.of(graph.names),
@@ -102,40 +104,43 @@ class Assembler:
             "columns": columns_of(corpus.item_attributes, corpus.item_kinds),
         }
 
-    def _edges(self, log: Log, parts: Parts, stats: Floats) -> Edges:
+    def _edges(self, log: Log, parts: Parts, stats: Floats) -> Hyperedges:
         members, split = self.graph.item_incidence().T.tocsr(), self.graph.item_edge_count
         of_users = parts.pretrained[split:]
-        if self.recipe.cosine:  # Eq. 1 again, so that they lie in the fine-tuned space
+        if self.recipe.unit_length:  # Eq. 1 again, so that they lie in the fine-tuned space.
             people = log.shape[0]
             active = self.graph.incidence(people)[:people, split:][log.lengths > 0]
             of_users = scaled(active.T, rows=1) @ parts.long_term.people[log.lengths > 0]
         audience, events = stats[:, Stat.AUDIENCE], np.expm1(stats[:, Stat.EVENTS])
         above = (audience - audience.sum() / max(np.count_nonzero(audience), 1)) * (audience > 0)
-        return Edges(
+        pseudo = counting.LARGE_PSEUDO_COUNT
+        return Hyperedges(
             taste=np.concatenate([parts.content, of_users]),
             sequence=parts.sequential.edges,
             rarity=np.log1p(len(stats) / members.sum(axis=1).clip(1)).astype(np.float32),
-            share=((members @ events + 5) / (events.sum() + 5)).astype(np.float32),
+            share=((members @ events + pseudo) / (events.sum() + pseudo)).astype(np.float32),
             audience=(members @ above / (members @ (audience > 0) + 1)).astype(np.float32),
         )
 
-    def _records(self, log: Log, parts: Parts, edges: Edges, stats: Floats) -> Floats:
+    def _records(self, log: Log, parts: Parts, edges: Hyperedges, stats: Floats) -> Floats:
         joined, points = self.graph.item_edges, self.graph.item_points
         stats[:, Stat.KIN] = edge_means(edges.audience[:, None].copy(), joined)[:, 0]
         records = np.hstack([parts.sequential.items, parts.long_term.items, stats])
         new = np.bincount(log.items, minlength=len(records)) == 0
-        records[new] = new_records(edges, joined[new], points[new], self.recipe.cosine)
+        records[new] = new_records(edges, joined[new], points[new], self.recipe.unit_length)
         return records
 
-    def _users(self, log: Log, parts: Parts, records: Floats) -> Users:
+    def _users(self, log: Log, parts: Parts, records: Floats) -> TrainedUsers:
         graph, count = self.graph, len(self.corpus.user_ids)
-        histories, shelf = log.histories(count), bare_shelf(records, graph.item_edges)
-        memos = np.zeros((count, gru.MEMO_HEAD + self.recipe.dim), np.float32)
-        gru.advance(parts.sequential.gru, shelf, self.recipe.sequence.window, histories, memos)
-        return Users(
+        histories, item_table = log.histories(count), trained_table(records, graph.item_edges)
+        gru_states = gru.blank_states(self.recipe.dim, count)
+        gru.advance(
+            parts.sequential.gru, item_table, self.recipe.sequence.window, histories, gru_states
+        )
+        return TrainedUsers(
             histories=histories,
             taste=parts.long_term.people[:count],
-            states=memos[:, gru.MEMO_HEAD :].copy(),
+            states=gru_states[:, gru.STATE_HEADER :].copy(),
             friends=graph.friends,
             edges=graph.user_edges,
             circle=graph.circle,

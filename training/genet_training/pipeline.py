@@ -1,7 +1,7 @@
 """Training, from clean tables to a model.
 
 Everything is learnt twice: first without each person's newest events, which stop the training,
-teach the ranker and judge the result; then with every event, for the model that is shipped.
+train the ranker and judge the result; then with every event, for the model that is shipped.
 """
 
 from dataclasses import dataclass, replace
@@ -18,12 +18,12 @@ from genet_training.data.dataset import Dataset
 from genet_training.data.log import Log
 from genet_training.hypergraph.graph import Hypergraph, build_hypergraph
 from genet_training.models import lightgcn
-from genet_training.models.gru import Network
-from genet_training.models.gru_training import Learner
+from genet_training.models.gru import gru_network
+from genet_training.models.gru_training import GruTrainer
 from genet_training.models.pretraining import pretrain
-from genet_training.optim.adam import Run
+from genet_training.optim.run import Run
 from genet_training.ranker import questions
-from genet_training.ranker.trainer import Teacher
+from genet_training.ranker.trainer import RankerTrainer
 from genet_training.recipes import Recipe
 from genet_training.validation import Comparison, Validation, Verdict, verdict
 
@@ -41,26 +41,26 @@ def train(
     log, graph = corpus.log, build_hypergraph(corpus, recipe)
     held_out, assembler = questions.tails(log), Assembler(corpus, graph, recipe)
     edges = pretrain(graph.incidence(log.shape[0], log.where(held_out)), run)
-    tuner = Tuner(log, graph, edges, run)
+    tuner = FineTuner(log, graph, edges, run)
 
-    parts, learner = tuner.fit(held_out)
+    parts, gru_trainer = tuner.fit(held_out)
     draft = assembler.model(log.where(~held_out), parts)
     validation = Validation.of(corpus, held_out, run.random)
     if recipe.ranking.enabled:
-        Teacher(assembler, log, held_out, parts, run).teach(draft)
+        RankerTrainer(assembler, log, held_out, parts, run).train(draft)
     popularity = validation.against_popularity(draft)
     if recipe.ranking.enabled and popularity.behind(errors=0):
         draft = replace(draft, ranker=priors.leaning_on_popularity(priors.ranker(recipe)))
         popularity = validation.against_popularity(draft)
     judged = verdict(popularity, validation.against(draft, previous) if previous else None)
 
-    model = assembler.model(log, tuner.refit(learner))
-    facts = model.facts.model_copy(update={"validation": _figures(popularity)})
-    return Trained(replace(model, facts=facts, ranker=draft.ranker), judged)
+    model = assembler.model(log, tuner.refit(gru_trainer))
+    metadata = model.metadata.model_copy(update={"validation": _figures(popularity)})
+    return Trained(replace(model, metadata=metadata, ranker=draft.ranker), judged)
 
 
 @dataclass(frozen=True)
-class Tuner:
+class FineTuner:
     """Fine-tunes the pre-trained hyperedges on the events."""
 
     log: Log
@@ -68,19 +68,19 @@ class Tuner:
     edges: Floats
     run: Run
 
-    def fit(self, held_out: Mask) -> tuple[Parts, Learner]:
+    def fit(self, held_out: Mask) -> tuple[Parts, GruTrainer]:
         content, vectors = self._long_term(held_out)
-        learner = Learner(Network(self.graph, self.edges, vectors, self.run), self.run)
-        learner.fit(self.log, held_out)
-        return Parts(self.edges, content, vectors, learner.result.export()), learner
+        gru_trainer = GruTrainer(gru_network(self.graph, self.edges, vectors, self.run), self.run)
+        gru_trainer.fit(self.log, held_out)
+        return Parts(self.edges, content, vectors, gru_trainer.result.export()), gru_trainer
 
-    def refit(self, learner: Learner) -> Parts:
+    def refit(self, gru_trainer: GruTrainer) -> Parts:
         """On every event. A GRU that stopped by itself carries on; the paper's starts afresh."""
         none = np.zeros(len(self.log), np.bool_)
         if not self.run.recipe.sequence.patience:
             return self.fit(none)[0]
-        learner.refit(self.log)
-        return Parts(self.edges, *self._long_term(none), learner.result.export())
+        gru_trainer.refit(self.log)
+        return Parts(self.edges, *self._long_term(none), gru_trainer.result.export())
 
     def _long_term(self, held_out: Mask) -> tuple[Floats, lightgcn.LongTerm]:
         graph, seen = self.graph, self.log.where(~held_out)

@@ -38,7 +38,7 @@ class FineTuning(_Settings, frozen=True):
     learning_rate: PositiveFloat
     boosted_epochs: NonNegativeInt = 0  # run at ten times the learning rate
     batch: PositiveInt  # events
-    most_batches: PositiveInt | None  # an epoch; batches grow to keep to this
+    most_batches: PositiveInt | None  # in an epoch; batches grow to keep to this
     negatives: PositiveInt = 512
     scale: PositiveFloat = 12.0  # of cosines, under the softmax
 
@@ -60,9 +60,8 @@ class Sequence(FineTuning, frozen=True):
     most_batches: PositiveInt | None = 600
     window: PositiveInt = 50  # s of Eq. 12
     dropout: float = Field(default=0.3, ge=0, lt=1)
-    id_decay: float = Field(
-        default=0.25, ge=0, lt=1
-    )  # an epoch: leans rare items on their hyperedges
+    # An item's own vector shrinks by this share each epoch, so rare items lean on their hyperedges.
+    id_decay: float = Field(default=0.25, ge=0, lt=1)
     patience: PositiveInt | None = 2  # None: run every epoch, and start afresh on all events
     refit_epochs: NonNegativeInt = 3
     most_events: PositiveInt | None = 40_000_000  # over all epochs
@@ -70,21 +69,21 @@ class Sequence(FineTuning, frozen=True):
 
 class Ranking(_Settings, frozen=True):
     enabled: bool = True
-    lists: PositiveInt = 40_000  # examples a head, at most
+    lists: PositiveInt = 40_000  # examples for each head, at most
     steps: PositiveInt = 1200
-    without: tuple[str, ...] = ()  # features to withhold, for ablations
-    new_share: float = Field(
-        default=0.07, gt=0, lt=1
-    )  # of top tens, when a tenth of the items are new
+    without: tuple[str, ...] = ()  # withholds the features whose names begin so, for ablations
+    # New items get this share of top-10 places, when a tenth of the items are new.
+    new_share: float = Field(default=0.07, gt=0, lt=1)
 
 
 class Recipe(_Settings, frozen=True):
     name: str = "default"
     seed: NonNegativeInt = 0
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     dim: int = Field(default=64, ge=8, le=512)
     objective: Literal["softmax", "bpr"] = "softmax"
     side_information: bool = True
-    region_sizes: tuple[PositiveInt, ...] = (500, 100, 20)  # places a region, at each grain
+    region_sizes: tuple[PositiveInt, ...] = (500, 100, 20)  # places in a region, at each grain
     regions: PositiveInt | None = None  # instead: one grain, with this many regions
     pretraining: Pretraining = Pretraining()
     long_term: LongTerm = LongTerm()
@@ -92,7 +91,8 @@ class Recipe(_Settings, frozen=True):
     ranking: Ranking = Ranking()
 
     @property
-    def cosine(self) -> bool:
+    def unit_length(self) -> bool:
+        """The softmax compares cosines, so its vectors are normalised; the paper's are not."""
         return self.objective == "softmax"
 
 

@@ -12,13 +12,15 @@ from genet_core.engine import Engine
 from genet_core.model.model import Model
 from genet_core.query import Event, Listing, Query
 from genet_training.data.corpus import Corpus
+from genet_training.metrics import ndcg
 from genet_training.optim import sampling
-from genet_training.ranker.questions import is_checker
+from genet_training.ranker.questions import is_checked
 
 MOST_QUESTIONS = 2000
 FEWEST_QUESTIONS = 30  # fewer cannot show a model to be worse
 CLEARLY = 2.0  # standard errors of the paired difference
-TOLERATED = 0.05  # of the rival's figure: the candidate has yet to learn the held-out events
+# The candidate has yet to learn the held-out events, so it may trail a rival by this share.
+TOLERATED = 0.05
 K = 10
 
 
@@ -39,7 +41,7 @@ class Comparison(NamedTuple):
         lead = self.own - (1 - margin) * self.rival
         return bool(lead.mean() + errors * lead.std(ddof=1) / np.sqrt(len(lead)) < 0)
 
-    def told(self, rival: str) -> str:
+    def described(self, rival: str) -> str:
         figures = f"NDCG@10 {self.own.mean():.4f} against {self.rival.mean():.4f}"
         return f"{figures} for {rival}, on {len(self.own):,} held-out events"
 
@@ -62,7 +64,7 @@ class Validation:
         log, users = corpus.log, len(corpus.user_ids)
         tails = np.bincount(log.people[held_out], minlength=log.shape[0])
         people = np.flatnonzero(tails)
-        people = people[is_checker(people) & (log.weights[log.starts[people + 1] - 1] > 0)]
+        people = people[is_checked(people) & (log.weights[log.starts[people + 1] - 1] > 0)]
         questions = []
         for person in people[sampling.some(len(people), MOST_QUESTIONS, random)].tolist():
             span = slice(log.starts[person], log.starts[person + 1])
@@ -83,7 +85,7 @@ class Validation:
     def against_popularity(self, model: Model) -> Comparison:
         engine, queries = Engine(model), list(map(_own_query, self.questions))
         seen = [
-            () if model.facts.repeats else [e.item_id for e in q.events] for q in self.questions
+            () if model.metadata.repeats else [e.item_id for e in q.events] for q in self.questions
         ]
         popular = [Query(k=K, exclude=ids) for ids in seen]
         return Comparison(*(_gains(engine, asked, self.questions) for asked in (queries, popular)))
@@ -94,7 +96,7 @@ class Validation:
         for question in self.questions:
             if question.user_id is None:
                 continue
-            known = Counter(event.item_id for event in rival.people.history(question.user_id))
+            known = Counter(event.item_id for event in rival.users.history(question.user_id))
             unlearnt = []
             for event in question.events:
                 known[event.item_id] -= 1
@@ -115,8 +117,8 @@ def verdict(popularity: Comparison, previous: Comparison | None) -> Verdict:
         rivals["the current version"] = previous
     for name, comparison in rivals.items():
         if comparison.behind(CLEARLY, TOLERATED):
-            return Verdict(False, f"clearly worse: {comparison.told(name)}")
-    return Verdict(True, "; ".join(one.told(name) for name, one in rivals.items()))
+            return Verdict(False, f"clearly worse: {comparison.described(name)}")
+    return Verdict(True, "; ".join(one.described(name) for name, one in rivals.items()))
 
 
 def _own_query(question: _Question) -> Query:
@@ -129,5 +131,5 @@ def _gains(engine: Engine, queries: Sequence[Query], questions: Sequence[_Questi
         zip(engine.answer(queries), questions, strict=True)
     ):
         if isinstance(listing, Listing) and question.answer in listing.item_ids:
-            gains[place] = 1 / np.log2(2 + listing.item_ids.index(question.answer))
+            gains[place] = ndcg([listing.item_ids.index(question.answer)], 1, K)
     return gains

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from genet_core.catalogue.columns import LiveColumns
-from genet_core.catalogue.pool import Pool
+from genet_core.catalogue.pool import ItemPool
 from genet_core.compiled.arrays import Ints, Mask
 from genet_core.errors import RequestError
 from genet_core.inputs.attributes import label, number
@@ -19,27 +19,28 @@ from genet_core.query import Near
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _LISTS = ("in", "not_in", "all")
 OPERATORS = ("eq", "ne", *_LISTS, *_ORDERINGS)
+_NAMES_SHOWN = 20
 
 
 class Eligible:
-    """The items that some rules let through; `new` are those among them to search apart."""
+    """The items that pass some rules. `new` are those of them that the index cannot find."""
 
     def __init__(self, mask: Mask, new: Ints) -> None:
         self.mask = mask
         self.count = int(np.count_nonzero(mask))
         self.share = self.count / len(mask)
-        self.new = Pool(new[mask[new]])
+        self.new = ItemPool(new[mask[new]])
 
     @cached_property
-    def pool(self) -> Pool:
-        return Pool(np.flatnonzero(self.mask).astype(np.int32))
+    def pool(self) -> ItemPool:
+        return ItemPool(np.flatnonzero(self.mask).astype(np.int32))
 
 
 def passing(columns: LiveColumns, conditions: Mapping[str, Any]) -> Iterator[Mask]:
     """A mask for each test in a filter."""
     for name, condition in conditions.items():
         if name not in columns.kinds:
-            known = get_close_matches(name, columns.kinds, 3) or sorted(columns.kinds)[:20]
+            known = get_close_matches(name, columns.kinds) or sorted(columns.kinds)[:_NAMES_SHOWN]
             advice = f"try {', '.join(known)}" if known else "items have no attributes"
             raise RequestError(f"filter.{name}", f"no item has this attribute; {advice}")
         tests = condition if isinstance(condition, Mapping) else {"eq": condition}

@@ -16,19 +16,21 @@ from genet_core.inputs.attributes import Attributes, Kind, coerce, updated
 from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.inputs.hyperedges import Joiner, on_sphere, rarest
 from genet_core.model.item_table import (
+    SPACES,
     STATS,
-    Shelf,
+    ItemTable,
     Stat,
-    bare_shelf,
     new_records,
     record_of,
     records_of,
+    trained_table,
 )
 from genet_core.model.model import Model
 from genet_core.query import Near
 
-POOLED = 1000  # trained items without events that are searched with the added ones
-_RULES_KEPT = 16
+POOLED = 1000  # Up to this many trained items without events are searched with the added ones.
+RULES_KEPT = 16  # The eligible items of this many recent rules are cached.
+CONTENT_WEIGHT = 2  # In a new item's vectors, its attributes weigh as much as this many events.
 
 
 class Catalogue:
@@ -37,9 +39,9 @@ class Catalogue:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._trained = len(model.item_ids)
-        self._joiner = Joiner.of(model.facts.item_scheme)
-        self._columns = LiveColumns(model.columns, model.facts.item_kinds)
-        self._shelf = bare_shelf(model.records, model.item_edges)
+        self._joiner = Joiner.of(model.metadata.item_scheme)
+        self._columns = LiveColumns(model.columns, model.metadata.item_kinds)
+        self._item_table = trained_table(model.records, model.item_edges)
         self._added: dict[str, int] = {}
         self._added_ids: list[str] = []
         self._edited: dict[int, Attributes] = {}
@@ -48,7 +50,7 @@ class Catalogue:
         self._stale: set[int] = set()
         unseen = model.counts.popular[model.records[model.counts.popular, Stat.NEW] > 0]
         self._pooled = unseen[:POOLED]
-        self._eligible = lru_cache(_RULES_KEPT)(self._select)
+        self._eligible = lru_cache(RULES_KEPT)(self._select)
 
     def __len__(self) -> int:
         return self._trained + len(self._added_ids)
@@ -58,12 +60,12 @@ class Catalogue:
         return self._columns.kinds
 
     @property
-    def shelf(self) -> Shelf:
+    def item_table(self) -> ItemTable:
         self.refresh()
-        return self._shelf
+        return self._item_table
 
     def refresh(self) -> None:
-        """Build the vectors of the items that changed, which the next list would else wait for."""
+        """Build the vectors of the items that changed, so that the next list need not wait."""
         if self._stale:
             self._rebuild(sorted(self._stale))
             self._stale.clear()
@@ -123,7 +125,7 @@ class Catalogue:
                 self._renew(item_id, row)
 
     def new_among(self, item_ids: Iterable[str]) -> set[str]:
-        """Those of which the model learnt no event."""
+        """The items among these of which the model learnt no event."""
         ids = list(item_ids)
         rows = self._model.item_ids.rows(ids)
         new = (rows < 0) | (self._model.records[rows, Stat.NEW] > 0)
@@ -133,7 +135,7 @@ class Catalogue:
         row = self._row(item_id)
         if row < 0:
             return None
-        record = record_of(self.shelf, row)
+        record = record_of(self.item_table, row)
         return {
             "attributes": self.attributes(row),
             "hidden": not self._visible[row],
@@ -142,7 +144,7 @@ class Catalogue:
         }
 
     def records(self, rows: Ints) -> Floats:
-        return records_of(self.shelf, rows)
+        return records_of(self.item_table, rows)
 
     def eligible(self, conditions: Mapping[str, Any] | None, near: Near | None) -> Eligible:
         """The visible items that pass the rules. The last few answers are kept."""
@@ -191,15 +193,20 @@ class Catalogue:
         named = self._joiner.names(attributes)
         numbers = model.edge_names.rows([name for names in named for name in names])
         joined = rarest(Ragged(offsets([len(names) for names in named]), numbers), width)
-        records = new_records(model.edges, joined, on_sphere(attributes), model.facts.cosine)
+        records = new_records(
+            model.edges, joined, on_sphere(attributes), model.metadata.unit_length
+        )
         for place, record in zip(places, records, strict=True):
             if events := self._companions.get(self._added_ids[place]):
                 self._apply(events, record)
-        self._shelf = self._shelf._replace(
-            added_records=grown(self._shelf.added_records, len(self._added_ids), 0),
-            added_edges=grown(self._shelf.added_edges, len(self._added_ids), -1),
+        self._item_table = self._item_table._replace(
+            added_records=grown(self._item_table.added_records, len(self._added_ids), 0),
+            added_edges=grown(self._item_table.added_edges, len(self._added_ids), -1),
         )
-        self._shelf.added_records[places], self._shelf.added_edges[places] = records, joined
+        self._item_table.added_records[places], self._item_table.added_edges[places] = (
+            records,
+            joined,
+        )
 
     def _apply(self, events: list[Sequence[str]], record: Floats) -> None:
         """Move a new item's vectors towards the trained items that its people had before it."""
@@ -208,6 +215,9 @@ class Catalogue:
         company = [rows[rows >= 0] for rows in map(model.item_ids.rows, events)]
         pulls = [model.records[rows, :-STATS].mean(axis=0) for rows in company if len(rows)]
         if pulls:
-            vectors = (2 * record[:-STATS] + sum(pulls)).reshape(2, -1) / (2 + len(pulls))
-            record[:-STATS] = (unit_rows(vectors) if model.facts.cosine else vectors).ravel()
-            record[Stat.REACH] = max(record[Stat.REACH], 1)
+            total = CONTENT_WEIGHT * record[:-STATS] + sum(pulls)
+            vectors = total.reshape(len(SPACES), -1) / (CONTENT_WEIGHT + len(pulls))
+            record[:-STATS] = (
+                unit_rows(vectors) if model.metadata.unit_length else vectors
+            ).ravel()
+            record[Stat.TASTE_NORM] = max(record[Stat.TASTE_NORM], 1)

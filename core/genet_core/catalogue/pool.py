@@ -5,41 +5,48 @@ import numpy as np
 from genet_core.compiled.arrays import Floats, Ints, best
 from genet_core.compiled.decorators import inner, kernel
 from genet_core.compiled.intrinsics import borrowed
-from genet_core.model.item_table import Shelf, Stat, record_of
+from genet_core.model.item_table import TASTE_SPACE, ItemTable, Stat, record_of, vector_of
 
 
-class Pool:
-    """Keeps its items' vectors side by side: fetching them from all over costs most of a search."""
+class ItemPool:
+    """Keeps a packed copy of its items' vectors, as fetching scattered ones costs the most."""
 
     def __init__(self, rows: Ints) -> None:
         self.rows = rows
-        self._shelf: Shelf | None = None
+        self._item_table: ItemTable | None = None
         self._vectors: dict[int, Floats] = {}
 
-    def nearest(self, shelf: Shelf, space: int, queries: Floats, wanted: Ints) -> Ints:
-        """The `wanted` nearest items for each query; -1 pads. A changed shelf is a new object."""
-        if shelf is not self._shelf:
-            self._shelf, self._vectors = shelf, {}
+    def nearest(self, item_table: ItemTable, space: int, queries: Floats, wanted: Ints) -> Ints:
+        """The `wanted` nearest items for each query, padded with -1.
+
+        The catalogue makes a new table whenever an item changes, and that renews the copy.
+        """
+        if item_table is not self._item_table:
+            self._item_table, self._vectors = item_table, {}
         if space not in self._vectors:
-            self._vectors[space] = _packed(shelf, self.rows, space, queries.shape[1])
+            self._vectors[space] = _packed(item_table, self.rows, space, queries.shape[1])
         return _nearest(self.rows, self._vectors[space], queries, wanted)
 
 
 @kernel
-def _packed(shelf: Shelf, rows: Ints, space: int, dim: int) -> Floats:
-    """[fours, 4, dim], padded with zeros. Taste vectors get back the length that they had."""
-    vectors, shelf = np.zeros(((len(rows) + 3) // 4 * 4, dim), np.float32), borrowed(shelf)
+def _packed(item_table: ItemTable, rows: Ints, space: int, dim: int) -> Floats:
+    """[items / 4, 4, dim], padded with zeros. Taste vectors get back their original length."""
+    vectors, item_table = (
+        np.zeros(((len(rows) + 3) // 4 * 4, dim), np.float32),
+        borrowed(item_table),
+    )
     for place, item in enumerate(rows):
-        record = record_of(shelf, item)
-        vector, reach = record[space * dim :], record[Stat.REACH] if space else np.float32(1)
+        record = record_of(item_table, item)
+        vector = vector_of(record, space)
+        length = record[Stat.TASTE_NORM] if space == TASTE_SPACE else np.float32(1)
         for i in range(dim):
-            vectors[place, i] = vector[i] * reach
+            vectors[place, i] = vector[i] * length
     return vectors.reshape(-1, 4, dim)
 
 
 @kernel
 def _nearest(rows: Ints, vectors: Floats, queries: Floats, wanted: Ints) -> Ints:
-    """Not by BLAS, whose rounding, and so its order of equal items, depends on the batch."""
+    """BLAS is not used: its rounding, and so its order of equal items, depends on the batch."""
     asking, (vectors, queries) = np.flatnonzero(wanted), borrowed((vectors, queries))
     scores = np.empty((len(asking), len(vectors), 4), np.float32)
     for four in range(len(vectors)):
@@ -55,7 +62,7 @@ def _nearest(rows: Ints, vectors: Floats, queries: Floats, wanted: Ints) -> Ints
 
 @inner
 def _dots(query: Floats, four: Floats) -> tuple[np.float32, ...]:
-    """Four at once, so that no sum waits for another."""
+    """Four inner products at once, which the processor can overlap."""
     a = b = c = d = np.float32(0)
     for i in range(len(query)):
         a += query[i] * four[0, i]

@@ -1,4 +1,4 @@
-"""The trained users, less those who were erased, and how a query becomes an asker."""
+"""The trained users, less those who were erased, and how queries become a batch of users."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,20 +7,20 @@ import numpy as np
 import orjson
 
 from genet_core.catalogue.items import Catalogue
-from genet_core.compiled.arrays import Floats, Ints, Ragged, offsets, only, ragged, row_of, take
-from genet_core.compiled.decorators import kernel
+from genet_core.compiled.arrays import Ints, Ragged, offsets, only, ragged, row_of, take
 from genet_core.inputs.attributes import Attributes, coerce, updated
 from genet_core.inputs.hyperedges import Joiner
-from genet_core.model.histories import Askers, Histories, continued, history_of
-from genet_core.model.model import Model, Users
+from genet_core.model.histories import Histories
+from genet_core.model.model import Model
+from genet_core.model.user_batch import UserBatch, user_batch
 from genet_core.query import Event, Query
 
 
-class People:
+class UserDirectory:
     def __init__(self, model: Model, catalogue: Catalogue) -> None:
         self._model = model
         self._catalogue = catalogue
-        self._joiner = Joiner.of(model.facts.user_scheme)
+        self._joiner = Joiner.of(model.metadata.user_scheme)
         self._erased = np.zeros(len(model.user_ids) + 1, np.bool_)  # the last stands for row -1
         self._any_erased = False
 
@@ -31,7 +31,7 @@ class People:
 
     def check(self, attributes: Mapping[str, Any]) -> None:
         """Refuse a value that does not fit the kind of its attribute."""
-        coerce(attributes, self._model.facts.user_kinds)
+        coerce(attributes, self._model.metadata.user_kinds)
 
     def knows(self, user_id: str) -> bool:
         return self._row(user_id) >= 0
@@ -51,8 +51,8 @@ class People:
     def attributes(self, user_id: str) -> Attributes:
         return self._attributes(self._row(user_id))
 
-    def askers(self, queries: Sequence[Query]) -> Askers:
-        model, weight = self._model, self._model.facts.feedback.weight
+    def batch(self, queries: Sequence[Query]) -> UserBatch:
+        model, weight = self._model, self._model.metadata.feedback.weight
         users = self._rows([query.user_id or "" for query in queries])
         events = [event for query in queries for event in query.events]
         live = Histories(
@@ -61,15 +61,15 @@ class People:
             np.array([weight(event.event_type, event.rating) for event in events], np.float32),
             np.array([event.timestamp or 0 for event in events], np.float64),
         )
-        askers = _askers(model.users, model.counts.periods, users, live)
+        batch = user_batch(model.users, model.counts.periods, users, users, live)
         if any(query.friends is not None for query in queries):
-            askers = askers._replace(friends=self._friends(queries, askers))
+            batch = batch._replace(friends=self._friends(queries, batch))
         if self._any_erased:
-            kept = ~self._erased[askers.friends.values]
-            askers = askers._replace(friends=only(askers.friends, kept))
+            kept = ~self._erased[batch.friends.values]
+            batch = batch._replace(friends=only(batch.friends, kept))
         if any(query.attributes for query in queries):
-            askers = askers._replace(edges=self._edges(queries, askers))
-        return askers
+            batch = batch._replace(edges=self._edges(queries, batch))
+        return batch
 
     def _rows(self, user_ids: Sequence[str]) -> Ints:
         rows = self._model.user_ids.rows(user_ids)
@@ -83,40 +83,27 @@ class People:
     def _attributes(self, row: int) -> Attributes:
         return orjson.loads(self._model.user_attributes[row]) if row >= 0 else {}
 
-    def _friends(self, queries: Sequence[Query], askers: Askers) -> Ragged:
+    def _friends(self, queries: Sequence[Query], batch: UserBatch) -> Ragged:
         return ragged(
             [
-                row_of(askers.friends, person)
+                row_of(batch.friends, person)
                 if query.friends is None
-                else np.setdiff1d(self._rows(query.friends), [-1, askers.users[person]])
+                else np.setdiff1d(self._rows(query.friends), [-1, batch.rows[person]])
                 for person, query in enumerate(queries)
             ]
         )
 
-    def _edges(self, queries: Sequence[Query], askers: Askers) -> Ragged:
+    def _edges(self, queries: Sequence[Query], batch: UserBatch) -> Ragged:
         return ragged(
             [
-                self._join(askers.users[person], query.attributes)
+                self._join(batch.rows[person], query.attributes)
                 if query.attributes
-                else row_of(askers.edges, person)
+                else row_of(batch.edges, person)
                 for person, query in enumerate(queries)
             ]
         )
 
     def _join(self, row: int, changes: Mapping[str, Any]) -> Ints:
-        attributes = updated(self._attributes(row), changes, self._model.facts.user_kinds)
+        attributes = updated(self._attributes(row), changes, self._model.metadata.user_kinds)
         edges = self._model.edge_names.rows(self._joiner.names([attributes])[0])
         return edges[edges >= 0]
-
-
-@kernel
-def _askers(trained: Users, periods: Floats, users: Ints, live: Histories) -> Askers:
-    """Someone without live events has been idle from their last event to the end of the data."""
-    if not len(periods):
-        live.times[:] = 0
-    histories, idle = continued(trained.histories, users, live), np.zeros(len(users))
-    for person in range(len(users) if len(periods) else 0):
-        times = history_of(histories, person).times
-        if live.starts[person] == live.starts[person + 1] and len(times) and times[-1]:
-            idle[person] = max(periods[-1] - times[-1], 0)
-    return Askers(users, histories, take(trained.friends, users), take(trained.edges, users), idle)

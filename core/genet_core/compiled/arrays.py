@@ -13,6 +13,10 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+_SPARE_ROWS = 64
+_INSERTED_UP_TO = 256  # Up to this many best scores, insertion is quicker than a full sort.
+_SHORTEST = 1e-12  # A vector counts as at least this long, so that zero stays zero when normalised.
+
 
 class Ragged(NamedTuple):
     """Rows of unequal length: row i is `values[starts[i] : starts[i + 1]]`."""
@@ -65,14 +69,14 @@ def grown(array: NDArray[Any], size: int, fill: Any) -> NDArray[Any]:
     """The array itself if it has `size` rows, else a copy with room to spare."""
     if len(array) >= size:
         return array
-    larger = np.full((size + size // 8 + 64, *array.shape[1:]), fill, array.dtype)
+    larger = np.full((size + size // 8 + _SPARE_ROWS, *array.shape[1:]), fill, array.dtype)
     larger[: len(array)] = array
     return larger
 
 
 def unit_rows(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return cast(Floats, vectors / np.maximum(lengths, 1e-12))
+    return cast(Floats, vectors / np.maximum(lengths, _SHORTEST))
 
 
 @kernel
@@ -112,14 +116,14 @@ def rescale(vector: Floats, scale: float) -> None:
 
 @inner
 def normalise(vector: Floats) -> None:
-    rescale(vector, 1 / max(np.sqrt(dot(vector, vector)), 1e-12))
+    rescale(vector, 1 / max(np.sqrt(dot(vector, vector)), _SHORTEST))
 
 
 @kernel
 def best(scores: Floats, count: int) -> Ints:
     """Where the `count` highest scores stand, best first; of equals, the earlier."""
     count = min(count, len(scores))
-    if count > 256:
+    if count > _INSERTED_UP_TO:
         return np.argsort(-scores, kind="mergesort")[:count]
     places = np.empty(count, np.int64)
     floor, filled = scores.dtype.type(0), 0

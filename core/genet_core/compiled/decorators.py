@@ -15,11 +15,12 @@ _SOURCE = zlib.crc32(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py")
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use, and cache that under a digest of this package.
+    """Compile on first use, and cache the result under a digest of this whole package.
 
-    Numba watches only the function's own file, and would go on using outdated code that it calls.
+    Numba's own cache notices neither a change in another file that the function calls, nor
+    whether bounds are checked.
     """
-    function.__qualname__ += f"_{_SOURCE:08x}"
+    function.__qualname__ += f"_{_SOURCE:08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
     return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 

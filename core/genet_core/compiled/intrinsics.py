@@ -39,9 +39,9 @@ def _prefetch(_: Any, kind: Any) -> Any:
 
 
 borrowed: Callable[[_Arrays], _Arrays] = intrinsic(_borrow)
-"""Arguments of a kernel, whose references it then does not count. It must return no part of them.
+"""The given arrays, without reference counting. A kernel must return no part of them.
 
-Numba otherwise counts them, atomically, each time that a loop passes or slices an array.
+Numba otherwise updates an atomic count each time that a loop passes or slices an array.
 """
 
 prefetch: Callable[[Any], None] = intrinsic(_prefetch)

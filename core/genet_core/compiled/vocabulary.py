@@ -10,10 +10,16 @@ from genet_core.compiled.arrays import Ints
 from genet_core.compiled.decorators import inner, kernel
 
 _END = 0xFF  # closes each string; UTF-8 never uses this byte
+_FNV_OFFSET, _FNV_PRIME = np.uint64(14695981039346656037), np.uint64(1099511628211)  # FNV-1a hash
 
 
 def _packed(strings: Sequence[str]) -> Ints:
     return np.frombuffer(bytearray(b"\xff").join([*map(str.encode, strings), b""]), np.uint8)
+
+
+def slot_count(strings: int) -> int:
+    """The size of the hash table: a power of two that leaves it less than half full."""
+    return 1 << (2 * strings).bit_length()
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Vocabulary(Strings):
     @classmethod
     def of(cls, strings: Sequence[str]) -> Self:
         listed = Strings.of(strings)
-        slots = np.full(1 << (2 * len(strings)).bit_length(), -1, np.int32)
+        slots = np.full(slot_count(len(strings)), -1, np.int32)
         _enter(listed.text, listed.starts, slots)
         return cls(listed.text, listed.starts, slots)
 
@@ -63,9 +69,9 @@ class Vocabulary(Strings):
 @inner
 def _probe(text: Ints, starts: Ints, slots: Ints, wanted: Ints, at: int) -> tuple[int, int]:
     """The slot that holds, or would hold, the string at `wanted[at]`, and that string's length."""
-    code, length = np.uint64(14695981039346656037), 0
+    code, length = _FNV_OFFSET, 0
     while wanted[at + length] != _END:
-        code = (code ^ np.uint64(wanted[at + length])) * np.uint64(1099511628211)
+        code = (code ^ np.uint64(wanted[at + length])) * _FNV_PRIME
         length += 1
     slot = np.int64((code ^ (code >> np.uint64(32))) & np.uint64(len(slots) - 1))
     while slots[slot] >= 0:

@@ -13,7 +13,8 @@ DEFAULT_WEIGHTS = {
     "dislike": -2.0,
 }
 DISLIKED_SHARE = 0.2  # of the top rating: one star of five
-FIRST_EVENTS = 20  # of a new item, which shape it; the next training learns from all
+TOP_RATING_WEIGHT = 1.25  # so that four stars of five weigh as much as an unrated event
+FIRST_EVENTS = 20  # A new item's first events shape it. The next training learns from them all.
 
 
 class Feedback(BaseModel, frozen=True):
@@ -28,4 +29,4 @@ class Feedback(BaseModel, frozen=True):
         if rating is None or weight <= 0:
             return weight
         share = min(rating / self.top_rating, 1.0)
-        return weight * 1.25 * share if share > DISLIKED_SHARE else -1.0
+        return weight * TOP_RATING_WEIGHT * share if share > DISLIKED_SHARE else -1.0

@@ -17,7 +17,7 @@ Family = Literal["category", "word", "band", "region", "circle", "sentiment"]
 Side = Literal["item", "user"]
 SEPARATOR = "\x1f"
 EARTH_KM = 6371.0088
-MOST_WORDS = 64
+MOST_WORDS = 64  # distinct words of one text that count
 _WORD = re.compile(r"[^\W_]{2,}")
 
 
@@ -41,9 +41,9 @@ def on_sphere(rows: Sequence[Mapping[str, object]]) -> Floats:
 
 
 class Scheme(BaseModel, frozen=True):
-    """Where training drew its lines: the cuts of each number, and the centres of the regions.
+    """How training binned numbers and places: the cuts of each number, and the regions' centres.
 
-    Both come at several grains, coarse to fine.
+    Both come at several resolutions (grains), from coarse to fine.
     """
 
     side: Side
@@ -53,7 +53,7 @@ class Scheme(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Joiner:
-    """Applies a `Scheme`."""
+    """Names the hyperedges that rows join under a `Scheme`."""
 
     scheme: Scheme
     regions: list[KDTree]

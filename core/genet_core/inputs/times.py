@@ -4,6 +4,8 @@ import math
 import re
 from datetime import UTC, datetime
 
+MINUTE, HOUR, DAY = 60, 3600, 86_400  # seconds
+
 # Epoch units, as (smallest number read in that unit, ticks a second). Each begins in March 1973,
 # so the units never overlap; a number below them all gives order alone.
 EPOCH_UNITS = ((1e8, 1.0), (1e11, 1e3), (1e14, 1e6), (1e17, 1e9))

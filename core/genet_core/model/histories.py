@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genet_core.compiled.arrays import Floats, Ints, Ragged
-from genet_core.compiled.decorators import inner, kernel
+from genet_core.compiled.arrays import Floats, Ints
+from genet_core.compiled.decorators import inner
 
-TAKEN_BACK = -1e-9  # the weight of a like that a dislike followed: against the item, but barely
+HISTORY_WINDOW = 200  # The user vectors and most features look at this many of the newest events.
+VISIT_WINDOW = 2000  # A person's own events with an item are counted among this many.
+FAST_DECAY = 0.7  # Where only recent events matter, each weighs this share of the one after it.
+VISIT_DECAY = 0.99  # Likewise, where a person's habits matter.
+TAKEN_BACK = -1e-9  # A like that a dislike followed counts against its item, but barely.
 
 
 class Histories(NamedTuple):
@@ -27,16 +31,6 @@ class History(NamedTuple):
     times: Floats
 
 
-class Askers(NamedTuple):
-    """All that is known of the people for whom a batch of lists is made."""
-
-    users: Ints  # the trained row of each, or -1
-    histories: Histories  # trained events, then live ones
-    friends: Ragged  # trained users
-    edges: Ragged  # hyperedges of their attributes
-    idle: Floats  # seconds known to have passed since their last event
-
-
 @inner
 def history_of(histories: Histories, person: int) -> History:
     start, end = histories.starts[person], histories.starts[person + 1]
@@ -45,12 +39,33 @@ def history_of(histories: Histories, person: int) -> History:
     )
 
 
-@kernel
+@inner
+def length_of(histories: Histories, person: int) -> int:
+    """How many events the person has. Person -1, who is unknown, has none."""
+    return int(histories.starts[person + 1] - histories.starts[person]) if person >= 0 else 0
+
+
+@inner
+def last_liked(history: History) -> int:
+    """The item of the newest event that was not against it, or -1."""
+    for event in range(len(history.items) - 1, -1, -1):
+        if history.weights[event] > 0:
+            return int(history.items[event])
+    return -1
+
+
+@inner
+def newest_first(history: History, window: int) -> range:
+    """The positions of the history's last `window` events, from the newest back."""
+    return range(len(history.items) - 1, max(0, len(history.items) - window) - 1, -1)
+
+
+@inner
 def continued(trained: Histories, users: Ints, live: Histories) -> Histories:
     """Each user's trained events, then the live ones that have a known item and a weight."""
     size = len(live.items)
     for user in users:
-        size += trained.starts[user + 1] - trained.starts[user] if user >= 0 else 0
+        size += length_of(trained, user)
     starts = np.zeros(len(users) + 1, np.int64)
     whole = Histories(starts, np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size))
     for person, user in enumerate(users):

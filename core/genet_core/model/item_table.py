@@ -1,4 +1,4 @@
-"""Each item's record: its two vectors and its statistics side by side, for one memory fetch."""
+"""Each item's record: its vectors and its statistics side by side, for one memory fetch."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -8,29 +8,33 @@ import numpy as np
 from genet_core.compiled.arrays import Floats, Ints, unit_rows
 from genet_core.compiled.decorators import inner, kernel
 
+SPACES = ("sequence", "taste")  # A record starts with one vector in each.
+SEQUENCE_SPACE, TASTE_SPACE = range(len(SPACES))
+
 
 class Stat(IntEnum):
     """The last columns of a record, counted from its end. Counts are stored as log(1 + n)."""
 
-    X = -12
+    X = -12  # X, Y and Z are its position on the unit sphere, or zero if it has none
     Y = -11
     Z = -10
-    EVENTS = -9
-    AUDIENCE = -8
-    TREND = -7
+    EVENTS = -9  # events in its favour
+    AUDIENCE = -8  # distinct people behind those events
+    TREND = -7  # the same events, each fading with its age
     RETURNS = -6  # share of its events that were repeats
-    APPROVAL = -5  # mean event weight, less the usual one
-    BORN = -4  # days from the start of the data to its first event
-    KIN = -3  # how far the audiences of the items in its hyperedges lie above the mean
-    REACH = -2  # length that the taste vector had before it was made a unit vector
+    APPROVAL = -5  # mean weight of its events, less the mean of all events
+    FIRST_SEEN = -4  # days from the start of the data to its first event
+    KIN = -3  # mean audience of the items in its hyperedges, less the mean of all items
+    TASTE_NORM = -2  # length that its taste vector had before it was normalised
     NEW = -1  # 1 if the model learnt no event of it
 
 
 STATS = len(Stat)
+POSITION = slice(Stat.X, Stat.Z + 1)
 
 
-class Shelf(NamedTuple):
-    """Records [items, 2 dim + STATS] and hyperedges [items, width], padded with -1.
+class ItemTable(NamedTuple):
+    """Records [items, spaces * dim + STATS], and hyperedges [items, width] padded with -1.
 
     Rows past the trained ones are items that were added since.
     """
@@ -41,39 +45,49 @@ class Shelf(NamedTuple):
     added_edges: Ints
 
 
-class Edges(NamedTuple):
-    """Hyperedges: those of items first, rarest first, then those of users.
+class Hyperedges(NamedTuple):
+    """The hyperedges of items come first, from the rarest to the commonest, then those of users.
 
-    `taste` has a row for each; the rest only for those of items.
+    `taste` has a row for every hyperedge. The other arrays cover only those of items.
     """
 
     taste: Floats
     sequence: Floats
     rarity: Floats  # inverse document frequency
-    share: Floats  # of all events
-    audience: Floats  # mean over its items, less the mean over all
+    share: Floats  # of all events, that are on its items
+    audience: Floats  # mean audience of its items, less the mean of all items
 
 
 @inner
-def record_of(shelf: Shelf, item: int) -> Floats:
-    trained = len(shelf.records)
-    record: Floats = shelf.records[item] if item < trained else shelf.added_records[item - trained]
+def record_of(item_table: ItemTable, item: int) -> Floats:
+    trained = len(item_table.records)
+    record: Floats = (
+        item_table.records[item] if item < trained else item_table.added_records[item - trained]
+    )
     return record
 
 
+@inner
+def vector_of(record: Floats, space: int) -> Floats:
+    dim = (len(record) - STATS) // len(SPACES)
+    return record[space * dim : (space + 1) * dim]
+
+
 @kernel
-def records_of(shelf: Shelf, items: Ints) -> Floats:
-    records = np.empty((len(items), shelf.records.shape[1]), np.float32)
+def records_of(item_table: ItemTable, items: Ints) -> Floats:
+    records = np.empty((len(items), item_table.records.shape[1]), np.float32)
     for row, item in enumerate(items):
-        for column, value in enumerate(record_of(shelf, item)):
+        for column, value in enumerate(record_of(item_table, item)):
             records[row, column] = value
     return records
 
 
 @inner
-def edges_of(shelf: Shelf, item: int) -> Ints:
-    trained = len(shelf.edges)
-    edges: Ints = shelf.edges[item] if item < trained else shelf.added_edges[item - trained]
+def edges_of(item_table: ItemTable, item: int) -> Ints:
+    trained = len(item_table.edges)
+    edges: Ints = (
+        item_table.edges[item] if item < trained else item_table.added_edges[item - trained]
+    )
     return edges
 
 
@@ -89,19 +103,19 @@ def edge_means(table: Floats, joined: Ints) -> Floats:
     return means
 
 
-def bare_shelf(records: Floats, edges: Ints) -> Shelf:
+def trained_table(records: Floats, edges: Ints) -> ItemTable:
     """The trained items, with none added."""
-    return Shelf(records, edges, records[:0].copy(), edges[:0].copy())
+    return ItemTable(records, edges, records[:0].copy(), edges[:0].copy())
 
 
-def new_records(edges: Edges, joined: Ints, points: Floats, cosine: bool) -> Floats:
+def new_records(edges: Hyperedges, joined: Ints, points: Floats, unit_length: bool) -> Floats:
     """The records of items without events, from their hyperedges and coordinates alone."""
     sequence, taste = edge_means(edges.sequence, joined), edge_means(edges.taste, joined)
     stats = np.zeros((len(joined), STATS), np.float32)
-    stats[:, Stat.X : Stat.Z + 1] = points
+    stats[:, POSITION] = points
     stats[:, Stat.KIN] = edge_means(edges.audience[:, None], joined)[:, 0]
-    stats[:, Stat.REACH] = np.linalg.norm(taste, axis=1) if cosine else 1
+    stats[:, Stat.TASTE_NORM] = np.linalg.norm(taste, axis=1) if unit_length else 1
     stats[:, Stat.NEW] = 1
-    if cosine:
+    if unit_length:
         sequence, taste = unit_rows(sequence), unit_rows(taste)
     return np.hstack([sequence, taste, stats])

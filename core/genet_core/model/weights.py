@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from genet_core.compiled.arrays import Floats
 
-HIDDEN = 32
-
 
 class Gru(NamedTuple):
     """Weights in torch's gate order (reset, update, new), as [dim, 3 dim] and [3 dim].
 
-    The user vector is state + residual * last item + blend * long-term vector.
+    `residual` and `blend` [dim] weigh the last item and the long-term vector in the user vector.
     """
 
     input_weights: Floats
@@ -23,7 +21,7 @@ class Gru(NamedTuple):
 
 
 class Head(IntEnum):
-    """The kinds of list. New items, of which nobody has an event, have heads of their own."""
+    """The kinds of list, each with ranker weights and candidate quotas of its own."""
 
     NEXT = 0
     RECOMMEND = 1
@@ -34,11 +32,15 @@ class Head(IntEnum):
     RECOMMEND_NEW = 6
 
 
-class Ranker(NamedTuple):
-    """One row a `Head`: score = x . linear + relu(x @ first + bias) . second + offset."""
+NEW_ITEM_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
+"""In these lists, another head scores the items of which the model learnt no event."""
 
-    linear: Floats  # [heads, FEATURES]
-    first: Floats  # [heads, FEATURES, HIDDEN]
-    bias: Floats  # [heads, HIDDEN]
-    second: Floats  # [heads, HIDDEN]
+
+class Ranker(NamedTuple):
+    """One row for each `Head`: score = x . linear + relu(x @ first + bias) . second + offset."""
+
+    linear: Floats  # [heads, features]
+    first: Floats  # [heads, features, hidden units]
+    bias: Floats  # [heads, hidden units]
+    second: Floats  # [heads, hidden units]
     offset: Floats  # [heads]

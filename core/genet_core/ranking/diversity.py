@@ -5,11 +5,14 @@ import numpy as np
 from genet_core.compiled.arrays import Floats, Ints, best, dot, unit_rows
 from genet_core.compiled.decorators import kernel
 
-FEWEST_SPARE, MOST_SPARE = 40, 400  # candidates beyond the best k that a varied list draws on
+# A varied list draws on the best k candidates and this many more for each, within these limits.
+SPARE_FOR_EACH, FEWEST_SPARE, MOST_SPARE = 4, 40, 400
+_PAST_ONE = 1.05  # keeps the penalty finite at diversity 1
+_LEAST_RANGE = 1e-6  # so that likeness still counts where all scores are equal
 
 
 def pool_for(scores: Floats, k: int) -> Ints:
-    return best(scores, k + min(max(4 * k, FEWEST_SPARE), MOST_SPARE))
+    return best(scores, k + min(max(SPARE_FOR_EACH * k, FEWEST_SPARE), MOST_SPARE))
 
 
 def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tuple[Ints, Floats]:
@@ -18,7 +21,7 @@ def diversify(scores: Floats, vectors: Floats, k: int, diversity: float) -> tupl
     At diversity 0.5, a twin of an earlier pick falls by about the pool's range of scores; at 1,
     little but likeness counts. Returns the places and their lowered scores, which never rise.
     """
-    penalty = diversity / (1.05 - diversity) * max(float(np.ptp(scores)), 1e-6)
+    penalty = diversity / (_PAST_ONE - diversity) * max(float(np.ptp(scores)), _LEAST_RANGE)
     return _pick(scores, unit_rows(vectors), min(k, len(scores)), penalty)
 
 

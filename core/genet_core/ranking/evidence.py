@@ -6,13 +6,13 @@ import numpy as np
 
 from genet_core.compiled.arrays import Ints, Links, dot
 from genet_core.compiled.decorators import inner, kernel
-from genet_core.model.item_table import STATS, Shelf, edges_of, record_of
+from genet_core.model.item_table import STATS, ItemTable, edges_of, record_of
 from genet_core.model.model import Counts
-from genet_core.ranking.features.links import FOLLOWED
+from genet_core.ranking.features.covisitation import FOLLOWS_WINDOW
 from genet_core.ranking.features.places import position
 
 NEARBY_KM = 5
-FADING = 0.9
+FADING = 0.9  # A link counts for this share of an equal one from the next event.
 
 
 class Evidence(NamedTuple):
@@ -27,17 +27,26 @@ class Evidence(NamedTuple):
     edge: int  # the rarest hyperedge that it shares with `sharer`
 
 
+_FIELDS = len(Evidence._fields)
+
+
 @kernel
-def evidence_for(counts: Counts, shelf: Shelf, liked: Ints, items: Ints) -> Ints:
+def evidence_for(counts: Counts, item_table: ItemTable, liked: Ints, items: Ints) -> Ints:
     """A row of `Evidence` for each item. `liked` are newest first."""
-    found = np.empty((len(items), 7), np.int64)
+    found = np.empty((len(items), _FIELDS), np.int64)
     for row, item in enumerate(items):
-        found[row, 0] = _strongest(counts.adjacent, liked[:FOLLOWED], item)
-        found[row, 1] = _strongest(counts.follows, liked[:FOLLOWED], item)
-        found[row, 2] = _strongest(counts.together, liked, item)
-        found[row, 3] = _nearby(shelf, liked, item)
-        found[row, 4] = _resembled(shelf, liked, item)
-        found[row, 5], found[row, 6] = _sharing(shelf, liked, item)
+        sharer, edge = _sharing(item_table, liked, item)
+        evidence = Evidence(
+            adjacent=_strongest(counts.adjacent, liked[:FOLLOWS_WINDOW], item),
+            follows=_strongest(counts.follows, liked[:FOLLOWS_WINDOW], item),
+            together=_strongest(counts.together, liked, item),
+            nearby=_nearby(item_table, liked, item),
+            resembled=_resembled(item_table, liked, item),
+            sharer=sharer,
+            edge=edge,
+        )
+        for field, value in enumerate(evidence):
+            found[row, field] = value
     return found
 
 
@@ -55,11 +64,11 @@ def _strongest(links: Links, liked: Ints, item: int) -> int:
 
 
 @inner
-def _nearby(shelf: Shelf, liked: Ints, item: int) -> int:
+def _nearby(item_table: ItemTable, liked: Ints, item: int) -> int:
     nearest, least = -1, float(NEARBY_KM**2)
-    x, y, z = position(shelf, item)
+    x, y, z = position(item_table, item)
     for other in liked:
-        a, b, c = position(shelf, other)
+        a, b, c = position(item_table, other)
         square = float((a - x) ** 2 + (b - y) ** 2 + (c - z) ** 2)
         if other != item and square < least:
             nearest, least = other, square
@@ -67,22 +76,22 @@ def _nearby(shelf: Shelf, liked: Ints, item: int) -> int:
 
 
 @inner
-def _resembled(shelf: Shelf, liked: Ints, item: int) -> int:
-    closest, most, vectors = -1, 0.0, record_of(shelf, item)[:-STATS]
+def _resembled(item_table: ItemTable, liked: Ints, item: int) -> int:
+    closest, most, vectors = -1, 0.0, record_of(item_table, item)[:-STATS]
     for other in liked:
-        likeness = float(dot(vectors, record_of(shelf, other)))
+        likeness = float(dot(vectors, record_of(item_table, other)))
         if other != item and (closest < 0 or likeness > most):
             closest, most = other, likeness
     return closest
 
 
 @inner
-def _sharing(shelf: Shelf, liked: Ints, item: int) -> tuple[int, int]:
-    for edge in edges_of(shelf, item):
+def _sharing(item_table: ItemTable, liked: Ints, item: int) -> tuple[int, int]:
+    for edge in edges_of(item_table, item):
         if edge < 0:
             break
         for other in liked:
-            for joined in edges_of(shelf, other):
+            for joined in edges_of(item_table, other):
                 if joined == edge and other != item:
                     return int(other), int(edge)
     return -1, -1

@@ -4,9 +4,11 @@ import numpy as np
 
 from genet_core.compiled.arrays import Floats, Ints, Ragged, best, offsets
 from genet_core.compiled.decorators import inner, kernel
-from genet_core.model.weights import Head, Ranker
+from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker
 
-SPACING = 3
+SPACING = 3  # old items between two new ones, at least
+TIE_BREAK = 1e-4  # keeps lowered scores apart
+_HEAD_FOR_NEW = np.array([NEW_ITEM_HEADS.get(head, head) for head in Head], np.int64)
 
 
 @kernel
@@ -44,8 +46,8 @@ def scored(
         rows, share = features[start:end], profile[person]
         own = _apply(ranker, head, rows)
         fresh = np.flatnonzero(new[start:end])
-        if head <= Head.RECOMMEND.value and len(fresh):
-            for i, score in enumerate(_apply(ranker, head + Head.NEXT_NEW.value, rows[fresh])):
+        if _HEAD_FOR_NEW[head] != head and len(fresh):
+            for i, score in enumerate(_apply(ranker, _HEAD_FOR_NEW[head], rows[fresh])):
                 own[fresh[i]] = score
         blended = _apply(ranker, Head.PROFILE.value, rows) if share > 0 else own
         for row in range(len(rows)):
@@ -66,7 +68,7 @@ def _space_out(scores: Floats, new: Ints) -> None:
     old = scores[new == 0]
     old = old[best(old, SPACING * len(fresh))]
     for rank, place in enumerate(fresh[best(scores[fresh], len(fresh))][1:]):
-        ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - 1e-4 * (rank + 1)
+        ceiling = old[min(SPACING * (rank + 1), len(old)) - 1] - TIE_BREAK * (rank + 1)
         scores[place] = min(scores[place], ceiling)
 
 

@@ -7,32 +7,36 @@ import numpy as np
 
 from genet_core.catalogue.items import Catalogue
 from genet_core.compiled.arrays import Floats, Ints
+from genet_core.compiled.unrolling import parameters
 from genet_core.inputs.hyperedges import parts_of
-from genet_core.model.histories import History
-from genet_core.model.item_table import STATS, Stat
+from genet_core.model.histories import HISTORY_WINDOW, History
+from genet_core.model.item_table import POSITION, STATS, Stat
 from genet_core.model.model import Model
 from genet_core.ranking.evidence import Evidence, evidence_for
-from genet_core.ranking.features.names import FEATURES, F, span
-from genet_core.retrieval.user_vectors import REMEMBERED
+from genet_core.ranking.features import habits, overlap, places, social, vectors
+from genet_core.ranking.features.rows import FEATURES, columns
 
 MOST_REASONS = 3
-LEAST_GAIN = 0.05
-FEWEST_FRIENDS = 2  # with one, a count could point to the friend
-POPULAR_SHARE = 0.1  # of the catalogue
+LEAST_GAIN = 0.05  # A group of features that adds less to the score is no reason.
+FEWEST_FRIENDS = 2  # With one, a count could point to the friend.
+POPULAR_SHARE, FEWEST_POPULAR = 0.1, 10  # of the catalogue, that can be called popular
 _GROUPS = {
-    "had": span(F.VISITS, F.AFTER_RECENT),
-    "follows": span(F.ADJACENT, F.FOLLOWS_ALL),
-    "together": span(F.TOGETHER_LAST, F.TOGETHER_ALL),
-    "shares": span(F.SHARES_LAST, F.SHARES_RAREST),
-    "nearby": span(F.CLOSE_TO_LAST, F.CITY),
-    "friends": span(F.FRIENDS, F.FRIENDS_WEIGHT),
-    "peers": [F.PEERS],
-    "popular": span(F.EVENTS, F.TREND),
-    "resembles": span(F.SEQUENCE, F.TASTE_RECENT),
+    "had": [*parameters(habits.own_visits), *parameters(habits.routines)],
+    "follows": ["adjacent", "follows_last", "follows_recent", "follows_all"],
+    "together": ["together_last", "together_recent", "together_all"],
+    "shares": [name for name in parameters(overlap.shared_hyperedges) if name != "shares_disliked"],
+    "nearby": parameters(places.distances),
+    "friends": parameters(social.of_friends),
+    "peers": parameters(social.of_peers),
+    "popular": ["events", "audience", "trend"],
+    "resembles": parameters(vectors.inner_products),
 }
+# Masks over a feature row: the first keeps all of it, and each other one leaves out a group.
 _KEPT = np.array(
-    [[feature not in group for feature in F] for group in ([], *_GROUPS.values())], np.float32
+    [~np.isin(range(len(FEATURES)), columns(group)) for group in ([], *_GROUPS.values())],
+    np.float32,
 )
+_FRIENDS, _AUDIENCE = columns(["friends", "audience"])
 
 
 class Reasons:
@@ -41,7 +45,7 @@ class Reasons:
     def __init__(self, model: Model, catalogue: Catalogue, history: History) -> None:
         self._model = model
         self._catalogue = catalogue
-        liked = history.items[-REMEMBERED:][history.weights[-REMEMBERED:] > 0]
+        liked = history.items[-HISTORY_WINDOW:][history.weights[-HISTORY_WINDOW:] > 0]
         self._liked = liked[::-1].copy()
         self._names: dict[int, str] = {}
 
@@ -49,9 +53,13 @@ class Reasons:
         self, items: Ints, features: Floats, score: Callable[[Floats], Floats]
     ) -> list[list[str]]:
         """`score` takes feature rows for the items, once or several times over."""
-        scores = score((_KEPT[:, None] * features).reshape(-1, FEATURES)).reshape(len(_KEPT), -1)
+        scores = score((_KEPT[:, None] * features).reshape(-1, len(FEATURES))).reshape(
+            len(_KEPT), -1
+        )
         gains = (scores[0] - scores[1:]).T.tolist()
-        found = evidence_for(self._model.counts, self._catalogue.shelf, self._liked, items).tolist()
+        found = evidence_for(
+            self._model.counts, self._catalogue.item_table, self._liked, items
+        ).tolist()
         stats = self._catalogue.records(items)[:, -STATS:].tolist()
         return [
             self._explain(dict(zip(_GROUPS, gain, strict=True)), Evidence(*one), row, stat)
@@ -76,7 +84,7 @@ class Reasons:
     def _worded(
         self, group: str, found: Evidence, row: list[float], stats: list[float]
     ) -> str | None:
-        """Where two groups would say nearly the same of one item, they say it alike."""
+        """Two groups that would say nearly the same get one wording, so that it shows once."""
         match group:
             case "had":
                 return "you had this before"
@@ -90,19 +98,21 @@ class Reasons:
                 return self._naming(self._shared(found), found.sharer)
             case "nearby":
                 return self._naming("near", found.nearby)
-            case "friends" if (count := round(row[F.FRIENDS] ** 2)) >= FEWEST_FRIENDS:
-                verb = "went here" if any(stats[Stat.X : Stat.Z + 1]) else "had this"
+            case "friends" if (count := round(row[_FRIENDS] ** 2)) >= FEWEST_FRIENDS:
+                verb = "went here" if any(stats[POSITION]) else "had this"
                 return f"{count} friends {verb}"
             case "peers":
                 return "popular with people like you"
-            case "popular" if row[F.AUDIENCE] >= self._popular_from:
+            case "popular" if row[_AUDIENCE] >= self._popular_from:
                 return "popular"
         return None
 
     @cached_property
     def _popular_from(self) -> float:
         popular = self._model.counts.popular
-        last = popular[min(max(int(len(popular) * POPULAR_SHARE), 10), len(popular) - 1)]
+        last = popular[
+            min(max(int(len(popular) * POPULAR_SHARE), FEWEST_POPULAR), len(popular) - 1)
+        ]
         return max(float(self._model.records[last, Stat.AUDIENCE]), 1.0)
 
     def _shared(self, found: Evidence) -> str:

@@ -3,39 +3,14 @@
 import hashlib
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Field
 
 from genet_core.errors import ModelError
+from genet_core.registry.record import Record
 
 MANIFEST = "manifest.json"
-
-
-class _Stamp(BaseModel):
-    format: int
-
-
-class Record(BaseModel, frozen=True):
-    """A JSON file of the models folder. One of a newer format is refused before it is read."""
-
-    FORMAT: ClassVar[int] = 1
-    format: int = 1
-
-    @classmethod
-    def parse(cls, content: bytes, name: str) -> Self:
-        try:
-            if (found := _Stamp.model_validate_json(content).format) > cls.FORMAT:
-                raise ModelError(
-                    f"{name} has format {found}, and this GENET reads format {cls.FORMAT}: "
-                    "upgrade genet-recommender"
-                )
-            return cls.model_validate_json(content)
-        except ValidationError as error:
-            raise ModelError(f"{name} is damaged: {error.errors()[0]['msg']}") from error
-
-    def encode(self) -> bytes:
-        return self.model_dump_json(indent=2).encode()
 
 
 class Manifest(Record, frozen=True):
@@ -45,12 +20,15 @@ class Manifest(Record, frozen=True):
     of its events the model has learnt. `accepted` and `reason` are the verdict of validation.
     """
 
+    FORMAT: ClassVar[int] = 2  # rises with the model's, so that an older GENET stops here
+    format: int = FORMAT
+
     version: str
     created: datetime
     checksums: dict[str, str]
-    settings: dict[str, Any] = {}
-    summary: dict[str, int] = {}
-    absorbed: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default_factory=dict)
+    summary: dict[str, int] = Field(default_factory=dict)
+    absorbed: dict[str, Any] = Field(default_factory=dict)
     accepted: bool = True
     reason: str = ""
 

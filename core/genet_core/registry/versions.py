@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from genet_core.errors import ModelError
-from genet_core.registry.manifest import MANIFEST, Manifest, Record, checksums
+from genet_core.registry.manifest import MANIFEST, Manifest, checksums
+from genet_core.registry.record import Record
 from genet_core.registry.storage import open_storage
 
 POINTER = "current.json"

@@ -9,11 +9,24 @@ import numpy as np
 
 from genet_core.compiled.arrays import Floats, Ints, add_scaled
 from genet_core.compiled.decorators import inner, kernel
-from genet_core.model.histories import Askers, Histories, History, history_of
-from genet_core.model.item_table import Shelf, record_of
+from genet_core.model.histories import Histories, History, history_of
+from genet_core.model.item_table import SEQUENCE_SPACE, ItemTable, record_of, vector_of
+from genet_core.model.model import TrainedUsers
+from genet_core.model.user_batch import UserBatch
 from genet_core.model.weights import Gru
 
-MEMO_HEAD = 3  # a memo is: how many events it covers, two halves of their digest, the state
+# A stored state starts with a header: how many events it covers, and two halves of their digest.
+_COVERED, _DIGEST_LOW, _DIGEST_HIGH = range(3)
+STATE_HEADER = 3
+_TRUSTED = -1  # In place of a digest, this marks a state that came from the model itself.
+_MIXER = 0x2545F4914F6CDD1D  # the multiplier of the xorshift* generator
+_HALF_DIGEST = 0xFFFFFF  # A float32 holds 24 bits exactly.
+_TO_INTEGER = 1e12  # keeps every digit of a weight that goes into a digest
+_LARGEST_EXPONENT = np.float32(60)  # keeps the sigmoid finite
+
+
+def blank_states(dim: int, people: int) -> Floats:
+    return np.zeros((people, STATE_HEADER + dim), np.float32)
 
 
 @kernel
@@ -37,7 +50,7 @@ def step(gru: Gru, vector: Floats, state: Floats) -> None:
 
 @inner
 def _sigmoid(value: float) -> np.float32:
-    power = np.exp(min(-np.float32(value), np.float32(60)))
+    power = np.exp(min(-np.float32(value), _LARGEST_EXPONENT))
     return np.float32(np.float32(1) / (np.float32(1) + power))
 
 
@@ -47,52 +60,61 @@ def _first_covered(length: int, window: int) -> int:
 
 
 @inner
-def _digest(gru: Gru, shelf: Shelf, history: History, start: int, end: int) -> tuple[int, int]:
+def _digest(
+    gru: Gru, item_table: ItemTable, history: History, start: int, end: int
+) -> tuple[int, int]:
     """48 bits that change with the model, the events, and the vectors of added items."""
-    code = np.int64(gru.state_weights[0, 0] * 1e12) + start
+    code = np.int64(gru.state_weights[0, 0] * _TO_INTEGER) + start
     for event in range(start, end):
         item = history.items[event]
-        mark = item if item < len(shelf.records) else np.int64(record_of(shelf, item)[0] * 1e12)
-        code = (
-            code ^ (code >> 29) ^ (2 * mark + (history.weights[event] > 0))
-        ) * 0x2545F4914F6CDD1D
-    return int((code >> 16) & 0xFFFFFF), int((code >> 40) & 0xFFFFFF)
+        mark = (
+            item
+            if item < len(item_table.records)
+            else np.int64(record_of(item_table, item)[0] * _TO_INTEGER)
+        )
+        code = (code ^ (code >> 29) ^ (2 * mark + (history.weights[event] > 0))) * _MIXER
+    return int((code >> 16) & _HALF_DIGEST), int((code >> 40) & _HALF_DIGEST)
 
 
 @kernel
-def advance(gru: Gru, shelf: Shelf, window: int, histories: Histories, memos: Floats) -> Ints:
-    """Bring each memo [people, MEMO_HEAD + dim] up to date; returns the steps that each took.
+def advance(
+    gru: Gru, item_table: ItemTable, window: int, histories: Histories, states: Floats
+) -> Ints:
+    """Bring the states [people, STATE_HEADER + dim] up to date; returns the steps that each took.
 
-    A memo that does not match its history is rebuilt. The digest -1 marks one to be trusted.
+    A state that does not match its history is rebuilt.
     """
-    steps = np.zeros(len(memos), np.int32)
-    for person in range(len(memos)):
-        history, memo = history_of(histories, person), memos[person]
-        length, covered = len(history.items), int(memo[0])
+    steps = np.zeros(len(states), np.int32)
+    for person in range(len(states)):
+        history, state = history_of(histories, person), states[person]
+        length, covered = len(history.items), int(state[_COVERED])
         start = _first_covered(length, window)
         usable = 0 < covered <= length and _first_covered(covered, window) == start
-        if usable and memo[1] >= 0:
-            usable = _digest(gru, shelf, history, start, covered) == (int(memo[1]), int(memo[2]))
+        if usable and state[_DIGEST_LOW] != _TRUSTED:
+            stored = int(state[_DIGEST_LOW]), int(state[_DIGEST_HIGH])
+            usable = _digest(gru, item_table, history, start, covered) == stored
         if not usable:
-            covered, memo[:] = start, 0
+            covered, state[:] = start, 0
         for event in range(covered, length):
             if history.weights[event] > 0:
-                step(gru, record_of(shelf, history.items[event]), memo[MEMO_HEAD:])
+                vector = vector_of(record_of(item_table, history.items[event]), SEQUENCE_SPACE)
+                step(gru, vector, state[STATE_HEADER:])
         if covered < length:
-            steps[person], memo[0] = length - covered, length
-            memo[1], memo[2] = _digest(gru, shelf, history, start, length)
+            steps[person], state[_COVERED] = length - covered, length
+            digest = _digest(gru, item_table, history, start, length)
+            state[_DIGEST_LOW], state[_DIGEST_HIGH] = digest
     return steps
 
 
 @inner
-def resume(trained: Histories, states: Floats, askers: Askers, memos: Floats) -> None:
-    """Start each trained user who brought no memo from the state that training left.
+def resume(users: TrainedUsers, batch: UserBatch, states: Floats) -> None:
+    """Give each trained user whose state is blank the state that training left.
 
     That state is of no use if one of the likes behind it has been taken back.
     """
-    for person, user in enumerate(askers.users):
-        if user >= 0 and memos[person, 0] == 0:
-            learnt = history_of(trained, user).weights
-            if np.array_equal(learnt, history_of(askers.histories, person).weights[: len(learnt)]):
-                memos[person, 0], memos[person, 1] = len(learnt), -1
-                add_scaled(memos[person, MEMO_HEAD:], states[user], 1.0)
+    for person, row in enumerate(batch.rows):
+        if row >= 0 and states[person, _COVERED] == 0:
+            learnt = history_of(users.histories, row).weights
+            if np.array_equal(learnt, history_of(batch.histories, person).weights[: len(learnt)]):
+                states[person, _COVERED], states[person, _DIGEST_LOW] = len(learnt), _TRUSTED
+                add_scaled(states[person, STATE_HEADER:], users.states[row], 1.0)

@@ -8,15 +8,15 @@ import numpy as np
 from genet_core.catalogue.filters import Eligible
 from genet_core.compiled.arrays import Floats, Ints, best
 from genet_core.compiled.decorators import kernel
-from genet_core.model.item_table import Shelf
-from genet_core.model.model import SPACES, Model
+from genet_core.model.item_table import SPACES, ItemTable
+from genet_core.model.model import Model
 
 Search = Callable[[Floats, int], Ints]
 """Queries [n, dim] and a depth to the best rows [n, depth] by inner product; -1 pads."""
 
-SHALLOWEST = 64
-EXACT_UP_TO = 20_000  # eligible items; among so few, looking at each beats the index
-DEEPEST = 25_600
+SHALLOWEST, DEEPEST = 64, 25_600  # the fewest and the most items that the index is asked for
+# Where at most this many items pass the rules, and less than this share, scanning them is quicker.
+EXACT_UP_TO, EXACT_BELOW_SHARE = 20_000, 0.5
 ITEMS_AT_ONCE = 32_768
 
 
@@ -38,7 +38,7 @@ def _exactly(vectors: Floats, queries: Floats, depth: int) -> Ints:
 def nearest(
     searches: Mapping[str, Search],
     space: str,
-    shelf: Shelf,
+    item_table: ItemTable,
     eligible: Eligible,
     queries: Floats,
     wanted: Ints,
@@ -48,12 +48,12 @@ def nearest(
     The index knows no rules, so it is asked for more the fewer items pass. Each query's depth is
     its own, so that its answer does not depend on the batch.
     """
-    deepest = min(DEEPEST, len(shelf.records))
+    deepest = min(DEEPEST, len(item_table.records))
     depths = [_depth(count, eligible.share, deepest) for count in wanted.tolist()]
     if not any(depths):
         return np.empty((len(queries), 0), np.int64)
-    if eligible.count <= EXACT_UP_TO and eligible.share < 0.5:
-        return eligible.pool.nearest(shelf, SPACES.index(space), queries, wanted)
+    if eligible.count <= EXACT_UP_TO and eligible.share < EXACT_BELOW_SHARE:
+        return eligible.pool.nearest(item_table, SPACES.index(space), queries, wanted)
     if min(depths) == max(depths):
         return searches[space](queries, depths[0])
     found = np.full((len(queries), max(depths)), -1)

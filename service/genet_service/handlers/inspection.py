@@ -21,14 +21,14 @@ EVALUATION = "evaluation.json"
 
 async def user(worker: Worker, user_id: str, limit: int) -> UserReply:
     served = await worker.current()
-    people, live = served.engine.people, Query(user_id=user_id)
+    people, live = served.engine.users, Query(user_id=user_id)
     stored = await worker.writes.run(worker.store.execute, served.reads(user_id))
     served.fill(live, None, iter(stored))
     if not people.knows(user_id) and not any(stored[:2]):
         raise Problem(404, "there is no such user, or they were erased")
     history = [(event, False) for event in people.history(user_id)]
     history += [(event, True) for event in live.events]
-    kinds = served.model.facts.user_kinds
+    kinds = served.model.metadata.user_kinds
     return UserReply(
         user_id=user_id,
         trained=people.knows(user_id),
@@ -50,7 +50,7 @@ async def model(worker: Worker) -> ModelReply:
     served = worker.served
     with suppress(StoreUnavailable):
         await worker.catch_up(served, worker.reads)
-    facts = served.model.facts
+    facts = served.model.metadata
     evaluation = await asyncio.to_thread(_evaluation, worker)
     return ModelReply(
         version=served.manifest.version,

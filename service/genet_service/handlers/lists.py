@@ -24,7 +24,7 @@ class Lists:
 
     async def recommend(self, body: RecommendRequest) -> Reply:
         if body.attributes:
-            self._worker.served.engine.people.check(body.attributes)
+            self._worker.served.engine.users.check(body.attributes)
         return await self._list(Job(body.query(), body.session_id), body)
 
     async def similar(self, body: SimilarRequest) -> Reply:

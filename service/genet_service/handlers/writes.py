@@ -53,7 +53,7 @@ class Writes:
 
     async def users(self, body: UsersRequest) -> Reply:
         worker = self._worker
-        people = worker.served.engine.people
+        people = worker.served.engine.users
         _check("users", body.users, people.check)
         trained = {
             r.user_id: people.friends(r.user_id) for r in body.users if r.friends is not None

@@ -18,9 +18,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from genet_core.errors import GenetError, ModelError
-from genet_core.model.model import SPACES, Model
-from genet_core.registry.manifest import Record
+from genet_core.model.item_table import SPACES
+from genet_core.model.model import Model
+from genet_core.registry.record import Record
 from genet_core.retrieval.search import Search
+from genet_core.retrieval.user_vectors import sample_queries
+from genet_core.serialisation.folder import load_model
 
 Vectors = NDArray[np.float32]
 
@@ -98,9 +101,9 @@ def open_searches(folder: Path, model: Model) -> Mapping[str, Search]:
 
 def write_indexes(folder: Path) -> dict[str, Plan]:
     """Add the indexes to a saved model, and check that they open."""
-    model, plans = Model.load(folder), {}
+    model, plans = load_model(folder), {}
     for space in SPACES:
-        index = build(model.vectors(space), model.sample_queries(space, SAMPLE_QUERIES))
+        index = build(model.vectors(space), sample_queries(model, space, SAMPLE_QUERIES))
         (folder / f"{space}.faiss").write_bytes(faiss.serialize_index(index.faiss).data)
         plans[space] = index.plan
     (folder / PLANS).write_bytes(Plans(spaces=plans).encode())

@@ -6,9 +6,9 @@ from typing import Any
 
 from genet_core.engine import Engine
 from genet_core.inputs.feedback import FIRST_EVENTS
-from genet_core.model.model import Model
 from genet_core.query import Query
 from genet_core.registry.versions import Version
+from genet_core.serialisation.folder import load_model
 from genet_service.runtime.index import open_searches
 from genet_service.store import PostedItem, Profile, Store, backend, layout
 from genet_service.store.backend import SHARED, Op, bucket_of
@@ -22,7 +22,7 @@ class Served:
 
     def __init__(self, version: Version, store: Store | None) -> None:
         folder, self.manifest = version
-        self.model = Model.load(folder)
+        self.model = load_model(folder)
         self.engine = Engine(self.model, open_searches(folder, self.model))
         self.marks = store.marks(self.manifest.absorbed) if store else {}
         self.erased: set[str] = set()
@@ -46,7 +46,7 @@ class Served:
                 self._observe(name, fields)
             elif key.startswith(ERASED):
                 self.erased.add(name)
-                self.engine.people.erase(name)
+                self.engine.users.erase(name)
 
     def first_events_wanted(self, item_ids: Sequence[str]) -> dict[str, int]:
         """For the new items among these, how many more of their first events count."""
@@ -83,7 +83,7 @@ class Served:
                 self._describe(query, query.user_id, Profile.from_fields(fields))
         session = [] if session_id is None else next(results)
         query.events = layout.as_events(rows + session)
-        query.memo = layout.as_memo(next(results))
+        query.gru_state = layout.as_memo(next(results))
         return len(session)
 
     def personalise(self, store: Store, queries: Sequence[Query]) -> None:
@@ -96,7 +96,7 @@ class Served:
         if profile.attributes:
             query.attributes = {**profile.attributes, **(query.attributes or {})}
         if profile.friends and query.friends is None:
-            query.friends = profile.circle(self.engine.people.friends(user_id))
+            query.friends = profile.circle(self.engine.users.friends(user_id))
 
     def _observe(self, item_id: str, first_events: Mapping[str, list[str]]) -> None:
         for name in sorted(first_events.keys() - self._observed[item_id]):

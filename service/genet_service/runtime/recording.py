@@ -61,5 +61,5 @@ def _companions(served: Served, user_id: str | None, before: Sequence[layout.Row
     absorbed = 0 if user_id is None else served.absorbed(user_id)
     item_ids = [row[1] for row in before if row[0] > absorbed]
     if user_id is not None and (missing := layout.COMPANIONS - len(item_ids)):
-        item_ids[:0] = [event.item_id for event in served.engine.people.history(user_id)[-missing:]]
+        item_ids[:0] = [event.item_id for event in served.engine.users.history(user_id)[-missing:]]
     return item_ids

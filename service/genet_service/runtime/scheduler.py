@@ -122,9 +122,9 @@ class Answerer:
         kinds = [(job.query.route, listing.source) for job, listing in made]
         clicks.count_lists(kinds, served.manifest.version)
         for job, listing in made:
-            if listing.memo and (job.query.user_id or job.session_id) and not degraded:
+            if listing.gru_state and (job.query.user_id or job.session_id) and not degraded:
                 owner = layout.owner_of(job.query.user_id, job.session_id)
-                self._worker.remember(owner, listing.memo)
+                self._worker.remember(owner, listing.gru_state)
 
 
 def _is_heavy(query: Query) -> bool:

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from genet_core.errors import GenetError
-from genet_core.registry.manifest import Record
+from genet_core.registry.record import Record
 from genet_core.registry.storage import is_url, open_storage
 from genet_service.store.redis import RedisBackend, public_url
 from genet_service.store.sqlite import SqliteBackend

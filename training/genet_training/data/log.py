@@ -56,6 +56,21 @@ class Log:
         firsts[np.unique(pairs, return_index=True)[1]] = True
         return firsts
 
+    @cached_property
+    def likes(self) -> Ints:
+        """For each item, the events in its favour."""
+        return np.bincount(self.liked.items, minlength=self.shape[1])
+
+    @cached_property
+    def audiences(self) -> Ints:
+        """For each item, the distinct people behind those events."""
+        return np.bincount(self.liked.items[self.liked.firsts], minlength=self.shape[1])
+
+    @property
+    def popularity(self) -> Floats:
+        """Each item's audience, with its number of events to break ties."""
+        return self.audiences + self.likes / (len(self) + 1)
+
     def histories(self, people: int) -> Histories:
         """The events of the first so many people."""
         end = self.starts[people]

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from genet_core.inputs.attributes import COORDINATE_LIMITS
 from genet_core.query import Listing, Query
-from genet_training.data.corpus import REPEATING_SHARE
 from genet_training.data.dataset import kinds
 from genet_training.evaluation.questions import PERSON, Split
 from genet_training.evaluation.scoring import ListMaker
@@ -21,6 +20,8 @@ Scorer = Callable[[Sequence[Query]], Scores]
 DECAY = {"next": 0.8, "recommend": 0.97}
 RECENT = 200
 NEIGHBOURS = 100
+ITEMS_AT_ONCE = 512
+TIE_WEIGHT = 1e-9  # of popularity, which then only orders the items that score nothing else
 CELL_DEGREES = (0.002, 0.02, 0.2)
 
 
@@ -47,8 +48,7 @@ def ranking(split: Split, scorer: Scorer, repeats: bool | None = None) -> ListMa
     ids = np.array(split.catalogue, dtype=object)
     columns = {item: column for column, item in enumerate(split.catalogue)}
     if repeats is None:
-        distinct = split.train.events.n_unique([*PERSON, "item_id"])
-        repeats = distinct <= (1 - REPEATING_SHARE) * len(split.train.events)
+        repeats = split.corpus.repeats
 
     def top(query: Query, scores: Scores) -> Listing:
         eligible = np.full(len(ids), query.candidates is None)
@@ -69,8 +69,8 @@ class Past:
         self._split = split
         self._columns = {item: column for column, item in enumerate(split.catalogue)}
         self._column = pl.col("item_id").replace_strict(self._columns, return_dtype=pl.Int64)
-        items = split.train.events.select(self._column).to_series().to_numpy()
-        self._shares = np.bincount(items, minlength=len(self._columns)) / len(items)
+        popularity, self._shares = split.corpus.log.popularity, np.zeros(len(self._columns))
+        self._shares[_known(split.corpus.item_ids, self._columns)] = popularity / popularity.sum()
 
     def popularity(self, queries: Sequence[Query]) -> Scores:
         return np.broadcast_to(self._shares, (len(queries), len(self._shares)))
@@ -96,7 +96,7 @@ class Past:
         return scores + self._shares
 
     def _filled(self, scores: sparse.csr_array) -> Scores:
-        filled: Scores = scores.toarray() + 1e-9 * self._shares
+        filled: Scores = scores.toarray() + TIE_WEIGHT * self._shares
         return filled
 
     def _recent(self, queries: Sequence[Query]) -> sparse.csr_array:
@@ -115,7 +115,8 @@ class Past:
         people = _unit_rows(self._incidence(events.select("item_id", key=pl.struct(PERSON))))
         by_person = people.T.tocsr()
         blocks = (
-            people[start : start + 512] @ by_person for start in range(0, people.shape[0], 512)
+            people[start : start + ITEMS_AT_ONCE] @ by_person
+            for start in range(0, people.shape[0], ITEMS_AT_ONCE)
         )
         return sparse.vstack([_pruned(block) for block in blocks], format="csr")
 

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from genet_core.query import Event, Query, Route
+from genet_training.data.corpus import Corpus, index
 from genet_training.data.dataset import ITEMS, Dataset
 
 PERSON = ("user_id", "anonymous")
@@ -41,6 +42,11 @@ class Split:
         """Every item that a list may hold."""
         tables = (self.train.events, self.train.items, self.new_items)
         return pl.concat([table["item_id"] for table in tables]).unique().sort().to_list()
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """The training data, numbered and weighed as training does it."""
+        return index(self.train)
 
     @cached_property
     def histories(self) -> dict[str, list[str]]:

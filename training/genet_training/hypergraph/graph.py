@@ -1,4 +1,4 @@
-"""The hypergraph of all side information (section 3.1). Its nodes are people, then items."""
+"""Which nodes are in which hyperedges. The nodes are people, and then items."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,8 +28,9 @@ from genet_training.hypergraph.sentiment import review_edges
 from genet_training.recipes import RECIPES, Recipe
 
 BANDS = (5, 20)  # quantiles of a number, at each grain
-WIDEST = 24  # hyperedges that an item keeps: its rarest
-COMMONEST_WORD = 0.5  # share of the rows
+WIDEST = 24  # An item keeps this many of its hyperedges, the rarest.
+COMMONEST_WORD = 0.5  # A word in a larger share of the rows makes no hyperedge.
+FEW_ROWS = 10  # Up to this many rows or values, no word is too common and no value is a serial.
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,8 @@ def _number(names: list[list[str]], numbers: dict[str, int]) -> list[list[int]]:
     for name, size in sorted(sizes.items(), key=lambda pair: (pair[1], pair[0])):
         family = parts_of(name)[:2]
         wordy = family[0] == "word"
-        lone = size == 1 and (wordy or values[family] > max(len(names) / 2, 10))
-        if not lone and not (wordy and size > max(COMMONEST_WORD * len(names), 10)):
+        lone = size == 1 and (wordy or values[family] > max(len(names) / 2, FEW_ROWS))
+        if not lone and not (wordy and size > max(COMMONEST_WORD * len(names), FEW_ROWS)):
             numbers[name] = len(numbers)
     return [[numbers[name] for name in row if name in numbers] for row in names]
 

@@ -10,6 +10,8 @@ from genet_core.inputs.hyperedges import edge_name
 from genet_training.data.corpus import Corpus
 
 LONGEST_TEXT = 1000  # characters read of a review; the analyser's time grows with their square
+POSITIVE_SHARE, NEGATIVE_SHARE = 0.7, 0.5  # of the top rating
+NEUTRAL_TONE = 0.05  # VADER's compound score runs from -1 to 1, and is neutral within this.
 _analyser = cache(SentimentIntensityAnalyzer)
 
 
@@ -17,9 +19,17 @@ def sentiment(rating: float | None, text: str | None, top_rating: float) -> str:
     """By the rating (4 or 5 of 5 is positive, under 3 negative), else by VADER on the text."""
     if rating is not None:
         share = rating / top_rating
-        return "positive" if share >= 0.7 else "negative" if share <= 0.5 else "neutral"
+        return (
+            "positive"
+            if share >= POSITIVE_SHARE
+            else "negative"
+            if share <= NEGATIVE_SHARE
+            else "neutral"
+        )
     tone = _analyser().polarity_scores((text or "")[:LONGEST_TEXT])["compound"]
-    return "positive" if tone >= 0.05 else "negative" if tone <= -0.05 else "neutral"
+    return (
+        "positive" if tone >= NEUTRAL_TONE else "negative" if tone <= -NEUTRAL_TONE else "neutral"
+    )
 
 
 def review_edges(corpus: Corpus) -> Iterator[tuple[int, int, str]]:

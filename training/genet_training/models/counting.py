@@ -1,4 +1,4 @@
-"""What plain counting tells: co-visitation, favourites, popularity."""
+"""What is counted from the events: co-visitation, favourites and the items' statistics."""
 
 from typing import Any
 
@@ -7,30 +7,55 @@ from scipy import sparse
 
 from genet_core.compiled.arrays import Floats, Ints, Links, Ragged, best, grouped, offsets
 from genet_core.compiled.decorators import kernel
-from genet_core.model.item_table import STATS, Stat
-from genet_core.model.model import Counts
-from genet_core.ranking.features.rows import DAY
+from genet_core.inputs.times import DAY
+from genet_core.model.item_table import POSITION, STATS, Stat
+from genet_core.model.model import ERA_STEPS, Counts
 from genet_training.data.log import Log
 from genet_training.hypergraph.graph import Hypergraph
 
 PERIODS = 32
 TREND_HALF_LIFE = 0.04  # as a share of all events
-_STEPS = np.arange(1, 11)
+FOLLOWS_STEPS, TOGETHER_STEPS = 10, 100  # how far apart two events may be to link their items
+ADJACENT_KEPT, COVISITS_KEPT, FAVOURITES_KEPT = 16, 48, 200  # links from each item, user or group
+# Shares are taken as if there were this many more events, which shrinks those that rest on few.
+PSEUDO_COUNT, LARGE_PSEUDO_COUNT = 3, 5
 
 
 def count(log: Log, graph: Hypergraph) -> Counts:
-    liked, users = log.liked, len(graph.circle)
+    liked, users, periods = log.liked, len(graph.circle), _periods(log)
     distinct = liked.where(liked.firsts)
-    audience = np.bincount(distinct.items, minlength=log.shape[1])
-    events = np.bincount(liked.items, minlength=log.shape[1])
-    periods = _periods(log)
+    nearer, alike = 1 / np.arange(1, FOLLOWS_STEPS + 1), np.ones(TOGETHER_STEPS)
     return Counts(
-        adjacent=covisits(liked, np.ones(1), np.zeros(0), 16, 1, 0, shrink=3),
-        follows=covisits(liked, 1 / _STEPS, 0.5 / _STEPS, 48, 0.5, 0.25),
-        together=covisits(distinct, np.ones(100), np.ones(100), 48, 0.5, 0.5, shrink=5, fair=0.25),
+        adjacent=covisits(
+            liked,
+            ahead=np.ones(1),
+            behind=np.zeros(0),
+            keep=ADJACENT_KEPT,
+            source_power=1,
+            target_power=0,
+            shrink=PSEUDO_COUNT,
+        ),
+        follows=covisits(
+            liked,
+            ahead=nearer,
+            behind=nearer / 2,
+            keep=COVISITS_KEPT,
+            source_power=0.5,
+            target_power=0.25,
+        ),
+        together=covisits(
+            distinct,
+            ahead=alike,
+            behind=alike,
+            keep=COVISITS_KEPT,
+            source_power=0.5,
+            target_power=0.5,
+            shrink=LARGE_PSEUDO_COUNT,
+            length_power=0.25,
+        ),
         favourites=_favourites(liked.matrix[:users], graph),
         peers=_peers(distinct.matrix[:users], graph),
-        popular=np.lexsort((-events, -audience)).astype(np.int32),
+        popular=np.argsort(-log.popularity, kind="stable").astype(np.int32),
         periods=periods,
         eras=_eras(liked, periods),
     )
@@ -44,15 +69,15 @@ def covisits(
     source_power: float,
     target_power: float,
     shrink: float = 0,
-    fair: float = 0,
+    length_power: float = 0,
 ) -> Links:
     """For each item, the `keep` items seen most around it.
 
     A pair d steps apart weighs `ahead[d - 1]` or `behind[d - 1]`, over the length of the history
-    to the power `fair`. Sums are divided by powers of the two items' event counts plus `shrink`.
+    to the `length_power`. Sums are divided by powers of the two items' event counts plus `shrink`.
     """
     events = np.bincount(log.items, minlength=log.shape[1]) + shrink + 1e-9
-    weights = (np.sqrt(log.weights) / log.lengths[log.people] ** fair).astype(np.float32)
+    weights = (np.sqrt(log.weights) / log.lengths[log.people] ** length_power).astype(np.float32)
     places = grouped(log.items, np.arange(len(log)), log.shape[1])
     discounts = events**-source_power, events**-target_power
     return _covisits(places, log.people, log.items, weights, ahead, behind, *discounts, keep)
@@ -100,21 +125,20 @@ def _covisits(
 def item_stats(log: Log, graph: Hypergraph, periods: Floats) -> Floats:
     """The `Stat` columns that come from counting: [items, STATS]."""
     liked, size = log.liked, log.shape[1]
-    events = np.bincount(liked.items, minlength=size)
-    audience = np.bincount(liked.items[liked.firsts], minlength=size)
+    events, audience = log.likes, log.audiences
     lately = 0.5 ** ((1 - liked.progress) / TREND_HALF_LIFE)
     above = log.weights - (log.weights.mean() if len(log) else 0)
     stats = np.zeros((size, STATS), np.float32)
-    stats[:, Stat.X : Stat.Z + 1] = graph.item_points
+    stats[:, POSITION] = graph.item_points
     stats[:, Stat.EVENTS], stats[:, Stat.AUDIENCE] = np.log1p(events), np.log1p(audience)
     stats[:, Stat.TREND] = np.log1p(np.bincount(liked.items, lately, size))
-    stats[:, Stat.RETURNS] = (events - audience) / (events + 3)
-    stats[:, Stat.APPROVAL] = np.bincount(log.items, above, size) / (events + 5)
-    stats[:, Stat.REACH] = 1
+    stats[:, Stat.RETURNS] = (events - audience) / (events + PSEUDO_COUNT)
+    stats[:, Stat.APPROVAL] = np.bincount(log.items, above, size) / (events + LARGE_PSEUDO_COUNT)
+    stats[:, Stat.TASTE_NORM] = 1
     if len(periods):
         born = np.full(size, periods[-1])
         np.minimum.at(born, log.items[log.times != 0], log.times[log.times != 0])
-        stats[:, Stat.BORN] = (born - periods[0]) / DAY
+        stats[:, Stat.FIRST_SEEN] = (born - periods[0]) / DAY
     return stats
 
 
@@ -133,14 +157,16 @@ def _eras(log: Log, periods: Floats) -> Ints:
         )
         counts[:, 0], counts[:, -1] = counts[:, 1], counts[:, -2]
     smooth = counts[:, 1:-1] + (counts[:, :-2] + counts[:, 2:]) / 2
-    eras: Ints = np.minimum(16 * np.log1p(smooth), 255).round().astype(np.uint8)
+    eras: Ints = (
+        np.minimum(ERA_STEPS * np.log1p(smooth), np.iinfo(np.uint8).max).round().astype(np.uint8)
+    )
     return eras
 
 
 def _favourites(visits: Any, graph: Hypergraph) -> Links:
     """A friend's item says more the more they went, and the fewer items and friends they have."""
     spread = np.maximum(np.diff(visits.indptr) * np.diff(graph.friends.starts).clip(1), 1)
-    return _heaviest(sparse.diags_array(spread**-0.25) @ visits.log1p(), 200)
+    return _heaviest(sparse.diags_array(spread**-0.25) @ visits.log1p(), FAVOURITES_KEPT)
 
 
 def _peers(pairs: Any, graph: Hypergraph) -> Links:
@@ -149,7 +175,9 @@ def _peers(pairs: Any, graph: Hypergraph) -> Links:
     shape = len(graph.circle), len(graph.names)
     members = sparse.csr_array((np.ones(len(edges), np.float32), edges, starts), shape).T.tocsr()
     active = members @ (np.diff(pairs.indptr) > 0)
-    return _heaviest(sparse.diags_array(1 / (active + 3.0)) @ members @ pairs, 200)
+    return _heaviest(
+        sparse.diags_array(1 / (active + float(PSEUDO_COUNT))) @ members @ pairs, FAVOURITES_KEPT
+    )
 
 
 def _heaviest(matrix: Any, keep: int) -> Links:

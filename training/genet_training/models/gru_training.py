@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,23 +10,30 @@ from torch import Tensor
 
 from genet_core.compiled.arrays import Ints, Mask
 from genet_training.data.log import Log
-from genet_training.models.gru import Network
+from genet_training.models.gru import GruNetwork
 from genet_training.models.windows import Windows, batched, cut, grid
-from genet_training.optim import losses, sampling
-from genet_training.optim.adam import Descent, Run, average, batch_size, boost
+from genet_training.optim import sampling
+from genet_training.optim.adam import Adam, average
+from genet_training.optim.objectives import objective_of
+from genet_training.optim.run import Run
+from genet_training.optim.schedule import batch_size, boost
 from genet_training.optim.tensors import rows_of, tensor
 
-AVERAGED_EPOCHS = 1.5  # the shipped weights are a running mean over about this many epochs
-CHECKED_EVENTS, CHECKED_ITEMS = 6000, 4096
-ITEMS_AN_EVENT = 32  # a step updates every item, so batches grow with a very large catalogue
+AVERAGED_EPOCHS = 1.5  # The shipped weights are a running mean over about this many epochs.
+LEAST_GAIN = 1.002  # An epoch counts as better if it raises the score by this factor.
+REFIT_SHARE = 0.5  # of `most_events`, that carrying on with every event may use
+CHECKED_EVENTS, CHECKED_ITEMS, CHECKED_AT_ONCE = 6000, 4096, 8192
+TIE = 1e-6  # A rival must score more than this above the answer to rank before it.
+# A step updates every item, so a batch has at least one event for each this many items.
+ITEMS_AN_EVENT = 32
 
 
-class Learner:
+class GruTrainer:
     """Trains a network, and keeps the running mean of its weights."""
 
-    def __init__(self, network: Network, run: Run) -> None:
+    def __init__(self, network: GruNetwork, run: Run) -> None:
         self._network, self._run, self._settings = network, run, run.recipe.sequence
-        self._descent = Descent(network.parameters(), self._settings.learning_rate)
+        self._adam = Adam(network.parameters(), self._settings.learning_rate)
         self.result = copy.deepcopy(network).eval() if self._settings.patience else network
 
     def fit(self, log: Log, held_out: Mask) -> None:
@@ -37,7 +45,7 @@ class Learner:
             self._epoch(seen, boost(settings, epoch))
             if check is None or not check.events:
                 continue
-            if (score := check.score(self.result)) > top * 1.002:
+            if (score := check.score(self.result)) > top * LEAST_GAIN:
                 top, kept, waited = score, copy.deepcopy(self.result), 0
             elif (waited := waited + 1) == settings.patience:
                 break
@@ -46,7 +54,9 @@ class Learner:
     def refit(self, log: Log) -> None:
         """Carry on from the best weights, on every event."""
         self._network.load_state_dict(self.result.state_dict())
-        epochs = self._epochs(min(self._settings.refit_epochs, self._settings.epochs), log, 0.5)
+        epochs = self._epochs(
+            min(self._settings.refit_epochs, self._settings.epochs), log, REFIT_SHARE
+        )
         for _ in self._run.steps(epochs, "sequence, all events"):
             self._epoch(log.liked, 1)
 
@@ -61,24 +71,18 @@ class Learner:
         size = batch_size(self._settings, len(log), log.shape[1] // ITEMS_AN_EVENT)
         batches = list(batched(windows, size, random))
         for batch in random.permutation(len(batches)):
-            self._descent.step(self._loss(log, batches[batch]), factor)
+            self._adam.step(self._loss(log, batches[batch]), factor)
             self._network.ids.detach().mul_(1 - self._settings.id_decay / len(batches))
             average(self.result, self._network, min(1, 1 / (AVERAGED_EPOCHS * len(batches))))
 
     def _loss(self, log: Log, windows: Windows) -> Tensor:
         """Eq. 13, or the softmax, at every step of the windows."""
-        settings, random = self._settings, self._run.random
+        run, objective = self._run, objective_of(self._run.recipe, self._settings)
         events, real = grid(windows)
         targets = events[real] + 1
-        if self._network.cosine:
-            negatives = sampling.some(log.shape[1], settings.negatives, random)
-        else:
-            negatives = sampling.outsiders(log.matrix, log.people[targets], random)
-        users, positives, others = _forward(self._network, log, events, real, negatives)
-        if not self._network.cosine:
-            return losses.ranking(users, positives, others)
-        weights = tensor(np.sqrt(log.weights[targets]))
-        return losses.softmax(settings.scale * users, positives, others, weights)
+        negatives = objective.negatives(log, log.people[targets], run.random)
+        vectors = _forward(self._network, log, events, real, negatives)
+        return objective.loss(*vectors, run.tensor(np.sqrt(log.weights[targets])))
 
 
 class _Check:
@@ -92,29 +96,30 @@ class _Check:
         people = people[np.cumsum(counts[people]) - counts[people] < CHECKED_EVENTS]
         lengths = np.minimum(log.lengths[people] - 1, window)
         windows = Windows(log.starts[people + 1] - 1 - lengths, lengths)
-        self._batches = list(batched(windows, 8192, run.random))
+        self._batches = list(batched(windows, CHECKED_AT_ONCE, run.random))
         self._rivals = sampling.some(log.shape[1], CHECKED_ITEMS, run.random)
         self.events = int(counts[people].sum())
 
     @torch.no_grad()
-    def score(self, network: Network) -> float:
+    def score(self, network: GruNetwork) -> float:
         total = 0.0
         for windows in self._batches:
             events, real = grid(windows)
             real &= self._held_out[events + 1]
             users, answers, rivals = _forward(network, self._log, events, real, self._rivals)
-            margins = (users @ rivals.T).sub_((users * answers).sum(1, keepdim=True) + 1e-6)
+            margins = (users @ rivals.T).sub_((users * answers).sum(1, keepdim=True) + TIE)
             total += float((1 / (margins.gt_(0).sum(1) + 2).log2()).sum())
         return total / self.events
 
 
 def _forward(
-    network: Network, log: Log, events: Ints, real: Mask, others: Ints
+    network: GruNetwork, log: Log, events: Ints, real: Mask, others: Ints
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The user vector after each real event, the next event's item vector, and the others'."""
+    placed = partial(tensor, device=network.ids.device)
     items = np.concatenate([log.items[events].ravel(), log.items[events[real] + 1], others])
     distinct, places = np.unique(items, return_inverse=True)
-    vectors = rows_of(network.item_vectors(tensor(distinct)), tensor(places))
+    vectors = rows_of(network.item_vectors(placed(distinct)), placed(places))
     inputs, following, rest = vectors.tensor_split([events.size, len(items) - len(others)])
-    users = network.user_vectors(inputs.view(*events.shape, -1), tensor(log.people[events[0]]))
-    return users.flatten(0, 1).index_select(0, tensor(np.flatnonzero(real))), following, rest
+    users = network.user_vectors(inputs.view(*events.shape, -1), placed(log.people[events[0]]))
+    return users.flatten(0, 1).index_select(0, placed(np.flatnonzero(real))), following, rest

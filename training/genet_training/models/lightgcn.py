@@ -11,15 +11,21 @@ from torch.nn.functional import normalize
 
 from genet_core.compiled.arrays import Floats, Ints, unit_rows
 from genet_training.data.log import Log
-from genet_training.optim import losses, sampling
-from genet_training.optim.adam import Descent, Run, batch_size, boost
-from genet_training.optim.tensors import SparseMatrix, array, rows_of, scaled, tensor
+from genet_training.optim import sampling
+from genet_training.optim.adam import Adam
+from genet_training.optim.objectives import Softmax, objective_of
+from genet_training.optim.run import Run
+from genet_training.optim.schedule import batch_size, boost
+from genet_training.optim.tensors import SparseMatrix, array, rows_of, scaled
 
 NODES_AT_ONCE = 20_000
 LARGEST_BATCH = 131_072
-CONTENT_BATCH = 2048, 16_384  # fewest and most events
-CONTENT_RATE = 0.03
-CONTENT_DECAY = 1.0
+UNIT_START = 0.5  # Normalised vectors start as this much of Eq. 9, and as much noise.
+PAPER_NOISE = 0.1  # The paper's start as Eq. 9 itself, with noise of this length.
+# A batch for the content vectors is one part in this many of the events, within these sizes.
+CONTENT_PARTS, CONTENT_BATCH = 50, (2048, 16_384)
+CONTENT_START = 0.1  # the length that content vectors start at
+CONTENT_RATE, CONTENT_DECAY = 0.03, 1.0
 
 
 class LongTerm(NamedTuple):
@@ -55,27 +61,22 @@ def fine_tune(log: Log, incidence: Any, edges: Floats, run: Run) -> LongTerm:
     """Eq. 9 to 11."""
     settings, liked, people = run.recipe.long_term, log.liked, log.shape[0]
     graph = bipartite(log)
-    nodes = tensor(_start(updated(incidence, edges, graph), run)).requires_grad_()
-    adjacency = SparseMatrix(scaled(graph, rows=0.5, columns=0.5))
-    descent, pairs = Descent([nodes], settings.learning_rate), _pairs(liked, run)
+    nodes = run.tensor(_start(updated(incidence, edges, graph), run)).requires_grad_()
+    adjacency = SparseMatrix(scaled(graph, rows=0.5, columns=0.5), run.device)
+    adam, pairs = Adam([nodes], settings.learning_rate), _pairs(liked, run)
+    objective, unit_length = objective_of(run.recipe, settings), run.recipe.unit_length
     for epoch in run.steps(settings.epochs, "long-term vectors"):
         for batch in _batches(len(pairs), run):
             table = light_gcn(adjacency, nodes, settings.layers)
             users, items = pairs.people[batch], pairs.items[batch]
-            if run.recipe.cosine:
-                negatives = sampling.some(log.shape[1], settings.negatives, run.random)
-            else:
-                negatives = sampling.outsiders(liked.matrix, users, run.random)
-            rows = tensor(np.concatenate([users, people + items, people + negatives]))
-            sizes = [len(users), len(items), len(negatives)]
-            if run.recipe.cosine:
-                u, v, w = normalize(rows_of(table, rows)).split(sizes)  # type: ignore[no-untyped-call]
-                loss = losses.softmax(settings.scale * u, v, w, _fairness(pairs, batch))
-            else:
-                loss = losses.ranking(*rows_of(table, rows).split(sizes))  # type: ignore[no-untyped-call]
-            descent.step(loss, boost(settings, epoch))
+            negatives = objective.negatives(liked, users, run.random)
+            rows = run.tensor(np.concatenate([users, people + items, people + negatives]))
+            vectors = normalize(rows_of(table, rows)) if unit_length else rows_of(table, rows)
+            u, v, w = vectors.split([len(users), len(items), len(negatives)])  # type: ignore[no-untyped-call]
+            loss = objective.loss(u, v, w, run.tensor(_weights(pairs, batch)))
+            adam.step(loss, boost(settings, epoch))
     tuned = array(light_gcn(adjacency, nodes, settings.layers))
-    tuned = unit_rows(tuned) if run.recipe.cosine else tuned
+    tuned = unit_rows(tuned) if unit_length else tuned
     return LongTerm(tuned[:people], tuned[people:])
 
 
@@ -87,37 +88,42 @@ def fit_content(log: Log, incidence: Any, edges: Floats, items: Floats, run: Run
     settings, pairs = run.recipe.long_term, _pairs(log.liked, run)
     if not settings.content_steps or not incidence.nnz or not len(pairs):
         return edges
-    table = tensor(0.1 * unit_rows(edges)).requires_grad_()
-    means, vectors = scaled(incidence, rows=1), tensor(items)
-    sums, known = tensor(pairs.matrix @ items), np.unique(pairs.items)
-    descent = Descent([table], CONTENT_RATE, CONTENT_DECAY)
-    size = int(np.clip(len(pairs) // 50, *CONTENT_BATCH))
+    table = run.tensor(CONTENT_START * unit_rows(edges)).requires_grad_()
+    means, vectors = scaled(incidence, rows=1), run.tensor(items)
+    sums, known = run.tensor(pairs.matrix @ items), np.unique(pairs.items)
+    adam = Adam([table], CONTENT_RATE, CONTENT_DECAY)
+    size = int(np.clip(len(pairs) // CONTENT_PARTS, *CONTENT_BATCH))
     for step in run.steps(settings.content_steps, "content vectors"):
         batch = sampling.some(len(pairs), size, run.random)
         chosen = pairs.items[batch]
-        rest = normalize(sums[tensor(pairs.people[batch])] - vectors[tensor(chosen)], eps=1e-3)
+        rest = normalize(
+            sums[run.tensor(pairs.people[batch])] - vectors[run.tensor(chosen)], eps=1e-3
+        )
         negatives = known[sampling.some(len(known), settings.negatives, run.random)]
-        content = SparseMatrix(means[np.concatenate([chosen, negatives])]) @ table
+        content = SparseMatrix(means[np.concatenate([chosen, negatives])], run.device) @ table
         positives, others = content.tensor_split([len(chosen)])
-        loss = losses.softmax(settings.scale * rest, positives, others, _fairness(pairs, batch))
-        descent.step(loss, 1 - step / settings.content_steps)
+        loss = Softmax(settings).loss(rest, positives, others, run.tensor(_weights(pairs, batch)))
+        adam.step(loss, 1 - step / settings.content_steps)
     return array(table)
 
 
 def _start(nodes: Floats, run: Run) -> Floats:
     """Eq. 9's vectors, with noise that tells apart the nodes that share all their hyperedges."""
     noise = run.random.standard_normal(nodes.shape, np.float32) / math.sqrt(nodes.shape[1])
-    return 0.5 * (unit_rows(nodes) + noise) if run.recipe.cosine else nodes + 0.1 * noise
+    if run.recipe.unit_length:
+        return UNIT_START * (unit_rows(nodes) + noise)
+    return nodes + PAPER_NOISE * noise
 
 
 def _pairs(liked: Log, run: Run) -> Log:
     """Under the softmax, a person's repeats of an item count once."""
-    return liked.where(liked.firsts) if run.recipe.cosine else liked
+    return liked.where(liked.firsts) if run.recipe.objective == "softmax" else liked
 
 
-def _fairness(pairs: Log, batch: Ints) -> Tensor:
+def _weights(pairs: Log, batch: Ints) -> Floats:
     """Event weights, lowered for heavy users so that they do not drown out the rest."""
-    return tensor(pairs.weights[batch] / np.sqrt(pairs.lengths[pairs.people[batch]]))
+    weights: Floats = pairs.weights[batch] / np.sqrt(pairs.lengths[pairs.people[batch]])
+    return weights
 
 
 def _batches(events: int, run: Run) -> Iterator[Ints]:

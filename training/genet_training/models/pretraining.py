@@ -9,10 +9,13 @@ from torch import Tensor
 
 from genet_core.compiled.arrays import Floats, Ints
 from genet_training.optim import losses, sampling
-from genet_training.optim.adam import Descent, Run
-from genet_training.optim.tensors import DEVICE, SparseMatrix, array, rows_of, scaled, tensor
+from genet_training.optim.adam import Adam
+from genet_training.optim.run import Run
+from genet_training.optim.tensors import SparseMatrix, array, rows_of, scaled, tensor
 from genet_training.recipes import Pretraining
 
+START = 0.1  # standard deviation of the first node vectors
+DRAWS_A_NODE = 4  # In a small hypergraph, a batch draws each node this often on average.
 INTER_NODES = 256  # of a batch, contrasted with each other in Eq. 6
 INTRA_EDGES = 16  # of a batch, each contrasted within in Eq. 7
 
@@ -22,9 +25,9 @@ class Encoder:
 
     def __init__(self, incidence: Any, theta: Tensor) -> None:
         self.theta = theta.requires_grad_()
-        self._to_edges = SparseMatrix(scaled(incidence.T, rows=1))
+        self._to_edges = SparseMatrix(scaled(incidence.T, rows=1), theta.device)
         self._to_nodes = scaled(incidence, rows=1)
-        self._degrees = tensor(incidence.sum(axis=1))
+        self._degrees = tensor(incidence.sum(axis=1), theta.device)
 
     def edges(self) -> Tensor:
         """Eq. 1: E [hyperedges, dim]."""
@@ -32,11 +35,12 @@ class Encoder:
 
     def nodes(self, nodes: Ints, edges: Tensor) -> Tensor:
         """Eq. 1: these nodes' rows of X, as [*nodes.shape, dim]."""
-        return (SparseMatrix(self._to_nodes[nodes.ravel()]) @ edges).view(*nodes.shape, -1)
+        means = SparseMatrix(self._to_nodes[nodes.ravel()], edges.device)
+        return (means @ edges).view(*nodes.shape, -1)
 
     def without(self, nodes: Ints, vectors: Tensor, edge_vectors: Tensor) -> Tensor:
         """Eq. 3: the nodes' vectors, had each not been in the hyperedge given for it."""
-        return vectors - edge_vectors / self._degrees[tensor(nodes)].unsqueeze(-1)
+        return vectors - edge_vectors / self._degrees[tensor(nodes, vectors.device)].unsqueeze(-1)
 
 
 def corrupted(vectors: Tensor, augmented: Tensor, settings: Pretraining) -> Tensor:
@@ -54,7 +58,7 @@ def objective(
     [a few, K] are members of the first few.
     """
     edge_table = encoder.edges()
-    shared = rows_of(edge_table, tensor(edges))
+    shared = rows_of(edge_table, tensor(edges, edge_table.device))
     anchors, positives, negatives = encoder.nodes(triples, edge_table)
     augmented = encoder.without(triples[1], positives, shared)
     members = encoder.nodes(groups, edge_table)
@@ -72,11 +76,11 @@ def pretrain(incidence: Any, run: Run) -> Floats:
     if not incidence.nnz:
         return np.zeros((incidence.shape[1], run.recipe.dim), np.float32)
     nodes, members = incidence.shape[0], incidence.T.tocsr()
-    encoder = Encoder(incidence, 0.1 * torch.randn(nodes, run.recipe.dim, device=DEVICE))
-    descent = Descent([encoder.theta], settings.learning_rate)
+    encoder = Encoder(incidence, START * torch.randn(nodes, run.recipe.dim, device=run.device))
+    adam = Adam([encoder.theta], settings.learning_rate)
     steps = settings.epochs * math.ceil(nodes / settings.batch)
     for _ in run.steps(min(steps, settings.most_steps or steps), "pre-training"):
-        anchors = random.integers(nodes, size=min(settings.batch, 4 * nodes))
+        anchors = random.integers(nodes, size=min(settings.batch, DRAWS_A_NODE * nodes))
         edges = sampling.members(incidence, anchors, random)
         others = (
             sampling.members(members, edges, random),
@@ -84,5 +88,5 @@ def pretrain(incidence: Any, run: Run) -> Floats:
         )
         grouped = np.repeat(edges[:INTRA_EDGES], settings.members)
         groups = sampling.members(members, grouped, random).reshape(-1, settings.members)
-        descent.step(objective(encoder, edges, np.stack([anchors, *others]), groups, settings))
+        adam.step(objective(encoder, edges, np.stack([anchors, *others]), groups, settings))
     return array(encoder.edges())

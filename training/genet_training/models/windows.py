@@ -8,6 +8,8 @@ import numpy as np
 from genet_core.compiled.arrays import Ints, Mask
 from genet_training.data.log import Log
 
+LENGTH_JITTER = 1.3  # Lengths are blurred by up to this factor, so that batches differ by epoch.
+
 
 class Windows(NamedTuple):
     """Runs of one person's events, each starting at `starts` and making `lengths` predictions."""
@@ -34,7 +36,7 @@ def cut(log: Log, window: int, random: np.random.Generator) -> Windows:
 
 def batched(windows: Windows, events: int, random: np.random.Generator) -> Iterator[Windows]:
     """Windows of like length, about so many events at a time."""
-    order = np.argsort(windows.lengths * random.uniform(1, 1.3, len(windows.lengths)))
+    order = np.argsort(windows.lengths * random.uniform(1, LENGTH_JITTER, len(windows.lengths)))
     batch = np.cumsum(windows.lengths[order]) // events
     for chosen in np.split(order, np.flatnonzero(np.diff(batch)) + 1):
         if len(chosen):

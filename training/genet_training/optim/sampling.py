@@ -7,7 +7,7 @@ import numpy as np
 from genet_core.compiled.arrays import Ints, Mask
 from genet_core.compiled.decorators import kernel
 
-REDRAWS = 8
+REDRAWS = 8  # A draw that hits one of the row's own columns is tried again this often.
 
 
 def members(matrix: Any, rows: Ints, random: np.random.Generator) -> Ints:

@@ -10,13 +10,11 @@ from torch.nn import functional
 
 from genet_core.compiled.arrays import Floats
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
-
-def tensor(array: Any) -> Tensor:
-    """A copy on the training device, as float32 or int64."""
+def tensor(array: Any, device: torch.device) -> Tensor:
+    """A copy on the device, as float32 or int64."""
     kind = torch.float32 if np.asarray(array).dtype.kind == "f" else torch.int64
-    return torch.tensor(array, dtype=kind, device=DEVICE)
+    return torch.tensor(array, dtype=kind, device=device)
 
 
 def array(values: Tensor) -> Floats:
@@ -39,9 +37,13 @@ def scaled(matrix: Any, rows: float, columns: float = 0) -> Any:
 class SparseMatrix:
     """A constant sparse matrix whose product with a dense one can be differentiated."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, device: torch.device) -> None:
         self._forward, self._backward = (
-            (tensor(one.indices).int(), tensor(one.indptr).int(), tensor(one.data))
+            (
+                tensor(one.indices, device).int(),
+                tensor(one.indptr, device).int(),
+                tensor(one.data, device),
+            )
             for one in (matrix.tocsr(), matrix.T.tocsr())
         )
 

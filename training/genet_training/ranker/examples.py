@@ -6,25 +6,28 @@ from typing import NamedTuple
 import numpy as np
 
 from genet_core.catalogue.items import Catalogue
-from genet_core.catalogue.pool import Pool
+from genet_core.catalogue.pool import ItemPool
 from genet_core.compiled.arrays import Floats, Ints, Mask, ragged, row_of
-from genet_core.model.model import Model, Quotas
+from genet_core.model.model import Model
 from genet_core.model.weights import Head
-from genet_core.pipeline import Describer
-from genet_core.ranking.features.names import FEATURES
-from genet_core.retrieval.candidates import Rules
+from genet_core.pipeline import Pipeline
+from genet_core.ranking.features.rows import FEATURES
+from genet_core.retrieval.quotas import Rules, quota_row
 from genet_core.retrieval.search import exact_searches
-from genet_training.ranker.questions import Questions, is_checker
+from genet_core.retrieval.sources import SOURCE_NAMES
+from genet_core.retrieval.user_vectors import user_vectors
+from genet_training.ranker.questions import Questions, is_checked
 
 BATCH = 128
 WIDTH = 80  # candidates kept of a list
 HARDEST = 24  # wrong candidates that are always kept: those that the fixed rule likes best
-MOST_ANSWERS = 24
-NEW_CANDIDATES = 300
+MOST_ANSWERS = 24  # right candidates kept of a list
+TOP = 10  # Lists are weighed as if only this many answers could be shown.
+NEW_CANDIDATES = 300  # of a list, for the heads of new items
 MOST_LISTS = 20_000  # with an answer among their candidates
 
 
-class Candidates(NamedTuple):
+class Asked(NamedTuple):
     """One question's candidates."""
 
     question: int
@@ -43,27 +46,30 @@ class Examples(NamedTuple):
 
 
 def candidates(
-    model: Model, questions: Questions, quotas: Quotas, order: Ints, new: Mask | None = None
-) -> Iterator[Candidates]:
+    model: Model, questions: Questions, quotas: Ints, order: Ints, new: Mask | None = None
+) -> Iterator[Asked]:
     """The candidates of the questions in `order`. `new` names the new items to search among."""
-    catalogue, describer = Catalogue(model), Describer(model, exact_searches(model))
-    eligible = catalogue.eligible(None, None)
+    catalogue, pipeline = Catalogue(model), Pipeline(model, exact_searches(model))
+    item_table, eligible = catalogue.item_table, catalogue.eligible(None, None)
     if new is not None:
-        eligible.new = Pool(np.flatnonzero(new).astype(np.int32))
+        eligible.new = ItemPool(np.flatnonzero(new).astype(np.int32))
     for start in range(0, len(order), BATCH):
         chosen = order[start : start + BATCH]
-        askers, none = questions.askers(model, chosen), ragged([()] * len(chosen))
-        intents, _ = describer.intents(catalogue.shelf, askers, describer.blank_memos(len(chosen)))
-        repeats = np.full(len(chosen), model.facts.repeats)
-        each = np.tile(quotas, (len(chosen), 1))
-        rules = Rules(np.zeros(len(chosen), np.int64), repeats, none, none, each)
-        found, features, is_new = describer.describe(
-            catalogue.shelf, askers, intents, rules, eligible
+        batch, none = questions.batch(model, chosen), ragged([()] * len(chosen))
+        rules = Rules(
+            k=np.zeros(len(chosen), np.int64),
+            repeats=np.full(len(chosen), model.metadata.repeats),
+            closed=np.zeros(len(chosen), np.bool_),
+            excluded=none,
+            offered=none,
+            quotas=np.tile(quotas, (len(chosen), 1)),
         )
+        vectors, _ = user_vectors(model, item_table, batch)
+        found, features, is_new = pipeline.candidates(item_table, batch, vectors, rules, eligible)
         for person, question in enumerate(chosen):
             rows = slice(found.starts[person], found.starts[person + 1])
             right = (found.values[rows, None] == row_of(questions.answers, question)).any(axis=1)
-            yield Candidates(question, features[rows], right, is_new[rows] > 0)
+            yield Asked(question, features[rows], right, is_new[rows] > 0)
 
 
 def examples(
@@ -74,26 +80,28 @@ def examples(
     new: Mask | None = None,
 ) -> Examples:
     """For a head of new items, pass which they are; other heads learn only on the rest."""
-    quotas = model.facts.quotas[head.name] if new is None else Quotas(new=NEW_CANDIDATES)
-    if head == Head.PROFILE:  # the vectors have seen these people's events
-        quotas = quotas._replace(taste=0, new=0)
+    quotas = model.quotas[head] if new is None else quota_row({"new": NEW_CANDIDATES})
+    if head == Head.PROFILE:  # The vectors have learnt these people's answers, so search by none.
+        quotas = np.where(np.isin(SOURCE_NAMES, ["taste", "new"]), 0, quotas)
     order = random.permutation(np.flatnonzero(questions.weights))
     size, count = min(len(order), MOST_LISTS), 0
-    features = np.zeros((size, WIDTH, FEATURES), np.float32)
+    features = np.zeros((size, WIDTH, len(FEATURES)), np.float32)
     targets, people = np.zeros((size, WIDTH), np.float32), np.zeros(size, np.int64)
     stands_for = np.full((size, WIDTH), -np.inf, np.float32)
     for question, rows, right, is_new in candidates(model, questions, quotas, order, new):
         usable = is_new == (new is not None)
         if (right & usable).any():
-            kept, answers, logs = _thinned(rows @ model.ranker.linear[head], right, usable, random)
-            ideal = min(len(set(row_of(questions.answers, question).tolist())), 10)
+            kept, answers, logs = _subsample(
+                rows @ model.ranker.linear[head], right, usable, random
+            )
+            ideal = min(len(set(row_of(questions.answers, question).tolist())), TOP)
             features[count, : len(kept)], stands_for[count, : len(kept)] = rows[kept], logs
             targets[count, :answers] = questions.weights[question] / max(ideal, answers)
             people[count] = questions.people[question]
             if (count := count + 1) == size:
                 break
     return Examples(
-        features[:count], targets[:count], stands_for[:count], is_checker(people[:count])
+        features[:count], targets[:count], stands_for[:count], is_checked(people[:count])
     )
 
 
@@ -101,7 +109,7 @@ def joined(parts: Sequence[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _thinned(
+def _subsample(
     scores: Floats, right: Mask, usable: Mask, random: np.random.Generator
 ) -> tuple[Ints, int, Floats]:
     """The answers, the hardest wrong candidates, and a sample that stands for the rest."""

@@ -5,45 +5,43 @@ from typing import NamedTuple
 import numpy as np
 
 from genet_core.compiled.arrays import Floats, Ints, Mask, Ragged, grouped, only, take
-from genet_core.model.histories import Askers, continued
+from genet_core.model.histories import HISTORY_WINDOW
 from genet_core.model.model import Model
-from genet_core.retrieval.user_vectors import REMEMBERED
+from genet_core.model.user_batch import UserBatch, user_batch
 from genet_training.data.log import Log
 from genet_training.optim import sampling
 
-TAIL_SHARE, LONGEST_TAIL = 0.15, 40
+TAIL_SHARE, LONGEST_TAIL = 0.15, 40  # of each person's events, that are held out
+# This share of the questions is asked again by a stranger, who has up to this many events.
 STRANGER_SHARE, STRANGER_EVENTS = 0.08, 5
-LATE = 0.9  # of the way through the data: where a model is imagined to have been trained
+LATE = 0.9  # To give people idle times, the model is imagined to be trained this far into the data.
+CHECKED_ONE_IN = 7
+ASKED_IN_A_TAIL = 8  # `coming_events` asks at steps of one part in this many of a long tail.
 
 
 class Questions(NamedTuple):
     """Each is asked by a trained user or a stranger (-1), after the live events of a span."""
 
     log: Log
-    people: Ints
-    users: Ints
-    starts: Ints
+    people: Ints  # whose events it is about
+    users: Ints  # the trained user who asks, or -1
+    starts: Ints  # of the span, in `log`
     ends: Ints
     idle: Floats
     answers: Ragged
     weights: Floats
 
-    def askers(self, model: Model, chosen: Ints) -> Askers:
-        users, people = self.users[chosen].astype(np.int32), self.people[chosen].astype(np.int32)
-        people[people >= len(model.user_ids)] = -1
+    def batch(self, model: Model, chosen: Ints) -> UserBatch:
+        rows, profiles = self.users[chosen].astype(np.int32), self.people[chosen].astype(np.int32)
+        profiles[profiles >= len(model.user_ids)] = -1
         live = self.log.spans(self.starts[chosen], self.ends[chosen])
-        return Askers(
-            users,
-            continued(model.users.histories, users, live),
-            take(model.users.friends, people),
-            take(model.users.edges, people),
-            self.idle[chosen],
-        )
+        batch = user_batch(model.users, model.counts.periods, rows, profiles, live)
+        return batch._replace(idle=self.idle[chosen])
 
 
-def is_checker(people: Ints) -> Mask:
+def is_checked(people: Ints) -> Mask:
     """The people whose held-out events the ranker is checked on, and does not learn from."""
-    chosen: Mask = people % 7 == 0
+    chosen: Mask = people % CHECKED_ONE_IN == 0
     return chosen
 
 
@@ -74,7 +72,12 @@ def coming_events(
     events = np.flatnonzero(held_out)
     length = np.bincount(log.people[events], minlength=log.shape[0])[log.people[events]]
     into = events - (log.starts[log.people[events] + 1] - length)
-    ends = _draw(log, events[(into <= length // 2) & (into % (length // 8 + 1) == 0)], most, random)
+    ends = _draw(
+        log,
+        events[(into <= length // 2) & (into % (length // ASKED_IN_A_TAIL + 1) == 0)],
+        most,
+        random,
+    )
     return _asked(log, held_out, users, ends, log.starts[log.people[ends] + 1], random)
 
 
@@ -97,7 +100,7 @@ def new_items(
         people = people[sampling.some(len(people), most, random)]
         answers = take(grouped(log.people[events], log.items[events], log.shape[0]), people)
         ends = known.starts[people + 1]
-    starts = np.maximum(known.starts[people], ends - REMEMBERED)
+    starts = np.maximum(known.starts[people], ends - HISTORY_WINDOW)
     weights = _weights(people) * (ends > starts)
     strangers = np.full(len(people), -1)
     return Questions(known, people, strangers, starts, ends, np.zeros(len(ends)), answers, weights)
@@ -135,7 +138,7 @@ def _asked(
     people = log.people[ends]
     first, tail = log.starts[people], np.bincount(log.people[held_out], minlength=log.shape[0])
     stranger = brief | (people >= users)
-    recalled = np.where(brief, random.integers(1, STRANGER_EVENTS + 1, len(ends)), REMEMBERED)
+    recalled = np.where(brief, random.integers(1, STRANGER_EVENTS + 1, len(ends)), HISTORY_WINDOW)
     starts = np.where(
         stranger, np.maximum(first, ends - recalled), log.starts[people + 1] - tail[people]
     )

@@ -1,34 +1,44 @@
-"""Teaching the ranker's heads, each on events that are hidden from the parts under it."""
+"""Training the ranker's heads, each on events that are hidden from the parts under it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from genet_core.compiled.arrays import Floats, Mask
+from genet_core.compiled.unrolling import parameters
 from genet_core.model.model import Model
-from genet_core.model.weights import Head, Ranker
-from genet_core.ranking.features.names import F, span
+from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker
+from genet_core.ranking.features import person
 from genet_core.ranking.ranker import scored_for_one
 from genet_training import priors
 from genet_training.assembly import Assembler, Parts
 from genet_training.data.log import Log
 from genet_training.models import lightgcn
 from genet_training.optim import sampling
-from genet_training.optim.adam import Run
+from genet_training.optim.run import Run
 from genet_training.ranker import listwise, questions
-from genet_training.ranker.examples import Examples, candidates, examples, joined
+from genet_training.ranker.examples import TOP, Examples, candidates, examples, joined
 
-HIDDEN_ITEMS, MOST_ITEM_FOLDS = 5000, 5
-NEWCOMERS, MOST_FOLDS = 3000, 8
-CALIBRATING = 1500
-_NEW_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
-# Kept from the heads of new items: vectors that have seen the hidden items' events, and what would
-# shift all of one person's new items alike.
-_NOT_FOR_NEW = [F.SEQUENCE, F.LIKE_LAST, F.TASTE, F.AGE, *span(F.TRAINED, F.CIRCLE)]
+ITEM_PARTS = 10  # One part in this many of the items is hidden at a time,
+HIDDEN_ITEMS, MOST_ITEM_FOLDS = 5000, 5  # until about this many were, in at most this many turns.
+NEWCOMERS, MOST_FOLDS = 3000, 8  # Likewise for the users who are hidden from the counts.
+NEW_LISTS_SHARE = 4  # A head of new items gets one part in this many of `ranking.lists`.
+CALIBRATING = 1500  # lists from which the offset of new items is found
+LARGEST_OFFSET = 20
+MISSING_SCORE = -1e3  # fills a top list that has too few candidates
+# The heads of new items learn without the vectors, which have seen the hidden items' events, and
+# without what would shift all of one person's new items alike.
+_NOT_FOR_NEW = [
+    *("sequence", "like_last", "taste", "age", "trained"),
+    *parameters(person.leanings),
+    *parameters(person.pace),
+    *parameters(person.sociability),
+]
+_NOT_FOR_PROFILE = ["sequence", "taste", "kin"]  # These too have seen the hidden users' events.
 
 
 @dataclass(frozen=True)
-class Teacher:
+class RankerTrainer:
     """`parts` have learnt all of `log` but the `held_out` events."""
 
     assembler: Assembler
@@ -37,13 +47,13 @@ class Teacher:
     parts: Parts
     run: Run
 
-    def teach(self, model: Model) -> None:
+    def train(self, model: Model) -> None:
         """Fit the ranker of `model`, which is made of those parts, in place."""
-        self.teach_routes(model)
-        self.teach_profile(model)
-        self.teach_new_items(model)
+        self.train_routes(model)
+        self.train_profile(model)
+        self.train_new_items(model)
 
-    def teach_routes(self, model: Model) -> None:
+    def train_routes(self, model: Model) -> None:
         most, users = self.run.recipe.ranking.lists, len(model.user_ids)
         for head, ask in (
             (Head.NEXT, questions.next_events),
@@ -52,7 +62,7 @@ class Teacher:
             asked = ask(self.log, self.held_out, users, most, self.run.random)
             self._fit(model.ranker, head, examples(model, asked, head, self.run.random), [])
 
-    def teach_profile(self, model: Model) -> None:
+    def train_profile(self, model: Model) -> None:
         """Hide an eighth of the users at a time from the counts, and ask for their items."""
         users, seen, random = model.users, self.log.where(~self.held_out), self.run.random
         described = np.diff(users.friends.starts) + np.diff(users.edges.starts) > 0
@@ -69,40 +79,40 @@ class Teacher:
             found.append(
                 examples(without, questions.newcomers(self.log, fold), Head.PROFILE, random)
             )
-        self._fit(model.ranker, Head.PROFILE, joined(found), [F.SEQUENCE, F.TASTE, F.KIN])
+        self._fit(model.ranker, Head.PROFILE, joined(found), _NOT_FOR_PROFILE)
 
-    def teach_new_items(self, model: Model) -> None:
+    def train_new_items(self, model: Model) -> None:
         """Hide a tenth of the items at a time, and ask who had them.
 
         The heads are checked on the last tenth: checked on other people, they would be rewarded
         for memorising which hidden items were hits.
         """
         graph, ranker, random = self.assembler.graph, model.ranker, self.run.random
-        tenth = random.permutation(self.log.shape[1]) % 10
+        part = random.permutation(self.log.shape[1]) % ITEM_PARTS
         if not graph.item_edge_count and not graph.item_points.any():
-            for head in _NEW_HEADS:
+            for head in NEW_ITEM_HEADS:
                 _treat_as_old(ranker, head)
             return
-        folds = int(np.clip(10 * HIDDEN_ITEMS // len(tenth), 2, MOST_ITEM_FOLDS))
-        most = self.run.recipe.ranking.lists // 4 // folds
-        found: dict[Head, list[Examples]] = {head: [] for head in _NEW_HEADS}
+        folds = int(np.clip(ITEM_PARTS * HIDDEN_ITEMS // len(part), 2, MOST_ITEM_FOLDS))
+        most = self.run.recipe.ranking.lists // NEW_LISTS_SHARE // folds
+        found: dict[Head, list[Examples]] = {head: [] for head in NEW_ITEM_HEADS}
         for fold in range(folds):
-            new = tenth == fold
+            new = part == fold
             without = self._without(new)
-            for head, new_head in _NEW_HEADS.items():
+            for head, new_head in NEW_ITEM_HEADS.items():
                 asked = questions.new_items(self.log, new, head == Head.NEXT, most, random)
                 lists = examples(without, asked, new_head, random, new)
                 lists.checked[:] = fold == folds - 1
                 found[head].append(lists)
-        for head, new_head in _NEW_HEADS.items():
+        for head, new_head in NEW_ITEM_HEADS.items():
             if self._fit(ranker, new_head, joined(found[head]), _NOT_FOR_NEW):
-                ranker.offset[new_head] += self._fair_offset(without, ranker, head, new)
+                ranker.offset[new_head] += self._calibrated_offset(without, ranker, head, new)
             else:
                 _treat_as_old(ranker, head)
 
-    def _fit(self, ranker: Ranker, head: Head, found: Examples, hidden: list[F]) -> bool:
+    def _fit(self, ranker: Ranker, head: Head, found: Examples, withheld: list[str]) -> bool:
         return listwise.fit(
-            ranker, head, found, hidden + priors.withheld(self.run.recipe), self.run
+            ranker, head, found, withheld + priors.withheld(self.run.recipe), self.run
         )
 
     def _without(self, new: Mask) -> Model:
@@ -114,7 +124,7 @@ class Teacher:
         )
         return self.assembler.model(seen, parts._replace(content=content))
 
-    def _fair_offset(self, model: Model, ranker: Ranker, head: Head, new: Mask) -> float:
+    def _calibrated_offset(self, model: Model, ranker: Ranker, head: Head, new: Mask) -> float:
         """What to add to the scores of new items for them to get their share of top tens."""
         kept, random = ~new[self.log.items], self.run.random
         log, held_out, users = self.log.where(kept), self.held_out[kept], len(model.user_ids)
@@ -122,19 +132,19 @@ class Teacher:
         asked = questions.next_events(log, held_out, users, CALIBRATING, random)
         order = sampling.some(len(asked.people), CALIBRATING, random)
         gaps = []
-        for one in candidates(model, asked, model.facts.quotas[head.name], order, new):
+        for one in candidates(model, asked, model.quotas[head], order, new):
             scores = scored_for_one(ranker, one.features, one.new.view(np.uint8), head)
-            gaps.append(_ten_best(scores[~one.new])[::-1] - _ten_best(scores[one.new]))
+            gaps.append(_top(scores[~one.new])[::-1] - _top(scores[one.new]))
         offset = np.quantile(gaps, self.run.recipe.ranking.new_share) if gaps else 0
-        return float(np.clip(offset, -20, 20))
+        return float(np.clip(offset, -LARGEST_OFFSET, LARGEST_OFFSET))
 
 
 def _treat_as_old(ranker: Ranker, head: Head) -> None:
-    """Where new items could not be taught, they are scored as old ones that nobody has had."""
+    """Where new items could not be learnt, they are scored as old ones that nobody has had."""
     for weights in ranker:
-        weights[_NEW_HEADS[head]] = weights[head]
+        weights[NEW_ITEM_HEADS[head]] = weights[head]
 
 
-def _ten_best(scores: Floats) -> Floats:
+def _top(scores: Floats) -> Floats:
     """The i-th best new item enters a top ten when it passes the i-th worst old one there."""
-    return -np.sort(-np.append(scores, np.full(10, -1e3)))[:10]
+    return -np.sort(-np.append(scores, np.full(TOP, MISSING_SCORE)))[:TOP]

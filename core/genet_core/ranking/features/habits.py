@@ -1,87 +1,88 @@
-"""Features from the person's own past."""
+"""Features from the person's own events with the candidate."""
 
 import numpy as np
 
-from genet_core.compiled.arrays import Floats, Ints
+from genet_core.compiled.arrays import Floats
 from genet_core.compiled.decorators import inner
-from genet_core.model.histories import History
-from genet_core.model.item_table import Shelf, Stat, record_of
-from genet_core.ranking.features.names import FEATURES, F
+from genet_core.inputs.times import DAY, HOUR
+from genet_core.model.histories import FAST_DECAY, VISIT_DECAY, VISIT_WINDOW, newest_first
+from genet_core.ranking.features.context import Context, square_roots
 
-RECALLED = 2000  # the newest events that count as visits
-HOUR = 3600
-LONGEST_HOURS = 24 * 365
-BURST_GAP = 1800  # seconds of quiet that end a sitting
-_SUMMED = 100  # the newest events that describe the person
+LONGEST_GAP = 365 * DAY  # A longer time since an event counts as this long.
+RECENT_DECAY = 0.9  # In `visits_recent`, each event weighs this share of the one after it.
+LEAST_FADING = 1e-9  # keeps that weight clear of the slow subnormal floats
+# The next event is expected this long after the last, give or take the tolerance, in hours.
+EXPECTED_HOURS, HOURS_TOLERANCE = 2, 4
+ROUTINE_ITEMS = 4  # A routine is looked for around this many of the person's newest items,
+STEPS_BEFORE, STEPS_AFTER = 4, 5  # within these distances of their earlier events.
 
 
 @inner
-def describe_habits(history: History, slots: Ints, rows: Floats) -> None:
-    """How often, how lately and at what hour the person had each candidate."""
+def own_visits(
+    context: Context,
+    visits: Floats,
+    visits_recent: Floats,
+    visits_slow: Floats,
+    freshness: Floats,
+    hours_since: Floats,
+    same_hour: Floats,
+) -> None:
+    """How often, how lately and at what hour of the day the person had the item.
+
+    `visits` is log(1 + n), and the next two are square roots of the same events, fading quickly
+    and slowly. `freshness` falls with the number of events since the last of them, and
+    `hours_since` grows with the time from it to the person's newest event.
+    """
+    history, slots = context.person.history, context.scratch.slots
     items, weights, times = history
-    length, recent, slow = len(items), 1.0, 1.0
-    for event in range(length - 1, max(0, length - RECALLED) - 1, -1):
+    recent, slow, visited = 1.0, 1.0, False
+    for event in newest_first(history, VISIT_WINDOW):
         slot = slots[items[event]]
         if slot >= 0 and weights[event] > 0:
             hours = max(times[-1] - times[event], 0) / HOUR if times[event] else 0.0
-            if rows[slot, F.VISITS] == 0:
-                rows[slot, F.FRESHNESS] = 1 / np.sqrt(length - event)
-                rows[slot, F.HOURS_SINCE] = np.log1p(min(hours, LONGEST_HOURS))
-            rows[slot, F.VISITS] += 1
-            rows[slot, F.VISITS_RECENT] += recent * weights[event]
-            rows[slot, F.VISITS_SLOW] += slow * weights[event]
-            if hours > 12:
-                rows[slot, F.SAME_HOUR] += slow * max(0, 1 - abs((hours + 14) % 24 - 12) / 4)
-        recent, slow = max(recent * 0.9, 1e-9), slow * 0.99
-    _describe_routes(items[-RECALLED:], slots, rows)
-    for slot in range(len(rows)):
-        if rows[slot, F.VISITS] > 0:
-            rows[slot, F.VISITS] = np.log1p(rows[slot, F.VISITS])
-            for column in (
-                F.VISITS_RECENT,
-                F.VISITS_SLOW,
-                F.SAME_HOUR,
-                F.AFTER_LAST,
-                F.AFTER_RECENT,
-            ):
-                rows[slot, column] = np.sqrt(rows[slot, column])
+            if visits[slot] == 0:
+                freshness[slot] = 1 / np.sqrt(len(items) - event)
+                hours_since[slot] = np.log1p(min(hours, LONGEST_GAP / HOUR))
+            visits[slot] += 1
+            visits_recent[slot] += recent * weights[event]
+            visits_slow[slot] += slow * weights[event]
+            same_hour[slot] += slow * _same_hour(hours)
+            visited = True
+        recent, slow = max(recent * RECENT_DECAY, LEAST_FADING), slow * VISIT_DECAY
+    if visited:
+        square_roots((visits_recent, visits_slow, same_hour))
+        for slot in range(len(visits)):
+            if visits[slot] > 0:
+                visits[slot] = np.log1p(visits[slot])
 
 
 @inner
-def _describe_routes(items: Ints, slots: Ints, rows: Floats) -> None:
-    """What this person had around their last few items, the other times that they had those."""
-    length = len(items)
-    for back in range(min(4, length)):
-        for event in range(length - 1 - back):
-            if items[event] != items[length - 1 - back]:
+def _same_hour(hours_ago: float) -> float:
+    """1 for an event of an earlier day at the hour when the next one is expected, falling to 0."""
+    hours_off = abs((hours_ago + EXPECTED_HOURS + 12) % 24 - 12)
+    return max(0.0, 1 - hours_off / HOURS_TOLERANCE) if hours_ago > 12 else 0.0
+
+
+@inner
+def routines(context: Context, after_last: Floats, after_recent: Floats) -> None:
+    """Whether the person had the item around earlier events with their newest items.
+
+    `after_last` counts it after the very last item, and `after_recent` on either side of the last
+    few. Both fall with the distance, and are square roots.
+    """
+    items, slots = context.person.history.items[-VISIT_WINDOW:], context.scratch.slots
+    found = False
+    for back in range(min(ROUTINE_ITEMS, len(items))):
+        newest = len(items) - 1 - back
+        for event in range(newest):
+            if items[event] != items[newest]:
                 continue
-            for other in range(max(0, event - 4), min(event + 6, length - 1 - back)):
+            for other in range(max(0, event - STEPS_BEFORE), min(event + STEPS_AFTER + 1, newest)):
                 slot = slots[items[other]]
                 if other != event and slot >= 0:
-                    rows[slot, F.AFTER_RECENT] += 0.7**back / abs(other - event) ** 0.5
+                    after_recent[slot] += FAST_DECAY**back / abs(other - event) ** 0.5
                     if back == 0 and other > event:
-                        rows[slot, F.AFTER_LAST] += 1 / (other - event) ** 2
-
-
-@inner
-def describe_person(shelf: Shelf, history: History, tallies: Floats) -> Floats:
-    """A feature row with only the columns that all of a person's candidates share."""
-    row = np.zeros(FEATURES, np.float32)
-    items, times = history.items[-_SUMMED:], history.times[-_SUMMED:]
-    if not len(items):
-        return row
-    for item in items:
-        row[F.HABIT] += tallies[item] / len(items)
-        row[F.MAINSTREAM] += record_of(shelf, item)[Stat.AUDIENCE] / len(items)
-        tallies[item] = 1
-    for item in items:
-        tallies[item] = 0
-    row[F.LENGTH] = np.log1p(min(len(history.items), RECALLED))
-    row[F.LAST_AUDIENCE] = record_of(shelf, items[-1])[Stat.AUDIENCE]
-    if len(items) > 1 and times[-2]:
-        row[F.LAST_GAP] = np.log1p(min(max(times[-1] - times[-2], 0), LONGEST_HOURS * HOUR) / 60)
-        burst = 1
-        while burst < len(times) and times[-burst] - times[-burst - 1] < BURST_GAP:
-            burst += 1
-        row[F.BURST] = np.log(burst)
-    return row
+                        after_last[slot] += 1 / (other - event) ** 2
+                    found = True
+    if found:
+        square_roots((after_last, after_recent))

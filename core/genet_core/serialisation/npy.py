@@ -1,6 +1,6 @@
 """Nested records of arrays as a folder of .npy files, with no pickle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -8,6 +8,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from genet_core.compiled.arrays import Floats, Ints
+
+Files = Mapping[str, Any]
+"""By file name: the array in each .npy file, and the bytes of each .json file."""
 
 _Record = TypeVar("_Record")
 
@@ -22,7 +25,7 @@ def leaves(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield from leaves(value, f"{prefix}{field}.")
 
 
-def save(record: Any, folder: Path) -> None:
+def write(record: Any, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, value in leaves(record):
         if isinstance(value, BaseModel):
@@ -31,17 +34,23 @@ def save(record: Any, folder: Path) -> None:
             np.save(folder / f"{name}.npy", np.ascontiguousarray(value), allow_pickle=False)
 
 
-def load(kind: type[_Record], folder: Path, prefix: str = "") -> _Record:
+def read(folder: Path) -> Files:
     """Map the arrays copy-on-write: processes share them, and the files never change."""
+    documents = {path.name: path.read_bytes() for path in folder.glob("*.json")}
+    return documents | {
+        path.name: np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+        for path in folder.glob("*.npy")
+    }
+
+
+def assembled(kind: type[_Record], files: Files, prefix: str = "") -> _Record:
+    """The record that `write` made these files of. Raises KeyError for a missing one."""
     fields: dict[str, Any] = {}
     for field, hint in get_type_hints(kind).items():
         if hint in (Floats, Ints):
-            mapped = np.load(folder / f"{prefix}{field}.npy", mmap_mode="c", allow_pickle=False)
-            fields[field] = np.asarray(mapped)
+            fields[field] = files[f"{prefix}{field}.npy"]
         elif issubclass(hint, BaseModel):
-            fields[field] = hint.model_validate_json(
-                (folder / f"{prefix}{field}.json").read_bytes()
-            )
+            fields[field] = hint.model_validate_json(files[f"{prefix}{field}.json"])
         else:
-            fields[field] = load(hint, folder, f"{prefix}{field}.")
+            fields[field] = assembled(hint, files, f"{prefix}{field}.")
     return kind(**fields)
