@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from genet_core.errors import GenetError, RequestError
 from genet_core.query import Repeats
 from genet_service import schemas
-from genet_service.http.problems import refusal
+from genet_service.refusals import refusals
 from genet_service.schemas import EventRow, ItemRow, ListReply, UserRow, WriteReply
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -124,7 +124,7 @@ class Client:
         try:
             body = schema(**fields).model_dump(exclude_defaults=True)
         except ValidationError as error:
-            raise RequestError(*refusal(error).errors[0]) from None
+            raise refusals(error)[0] from None
         return reply.model_validate_json(self._send("POST", path, json=body))
 
     def _send(self, method: str, path: str, **request: Any) -> bytes:

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from genet_core.errors import RequestError
 from genet_core.query import Listing, Query
 from genet_core.registry.versions import Versions
-from genet_service.http.problems import refusal
-from genet_service.runtime.live_model import Served
+from genet_service.refusals import refusals
+from genet_service.runtime.live_model import LiveModel
 from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
-from genet_service.store import served_store
+from genet_service.store.location import served_store
+from genet_service.store.model import Reads
 
 
 class Recommender:
@@ -34,7 +35,7 @@ class Recommender:
     ) -> None:
         opened = Versions(models).open(version)
         self.store = served_store(models, redis, redis_prefix)
-        self.served = Served(opened, self.store)
+        self.served = LiveModel(opened, self.store)
         self.version = opened.manifest.version
         self._lock = Lock()
 
@@ -53,9 +54,11 @@ class Recommender:
         """Many lists at once, which is several times faster. Fills the queries with live state."""
         with self._lock:
             if self.store:
-                while changes := self.store.execute([self.served.read_changes()])[0]:
-                    self.served.follow(changes)
-                self.served.personalise(self.store, queries)
+                people = [self.served.lookup(query.user_id) for query in queries]
+                snapshot = self.store.snapshot(Reads(people, self.served.position))
+                self.served.catch_up(self.store, snapshot.page)
+                for query, state in zip(queries, snapshot.people, strict=True):
+                    self.served.fill(query, state)
             answers = self.served.engine.answer(queries)
         return list(map(_listing, answers))
 
@@ -80,7 +83,7 @@ class Recommender:
         try:
             return self.answer([schema(**fields).query()])[0]
         except ValidationError as error:
-            raise RequestError(*refusal(error).errors[0]) from None
+            raise refusals(error)[0] from None
 
 
 def _listing(answer: Listing | RequestError) -> Listing:

@@ -4,8 +4,8 @@ import pytest
 
 from genet_core.errors import RequestError
 from genet_service.local import Recommender
-from genet_service.store import PostedItem, layout, open_store
-from genet_service.store.model import Arrival
+from genet_service.store.location import open_store
+from genet_service.store.model import Arrival, PostedItem
 from tests.publishing import publish
 
 
@@ -54,7 +54,7 @@ def test_live_state_shows_in_the_next_call(models):
         with Recommender(models) as recommender:
             first, second, *_ = recommender.recommend("u1", repeats="never").item_ids
             store.put_items([(first, PostedItem({}, hidden=True))])
-            store.execute([layout.record(Arrival("u1", None, second), session_ttl=0)])
+            store.record([Arrival("u1", None, second)], session_ttl=0)
             store.erase("u2")
             assert {first, second}.isdisjoint(recommender.recommend("u1", repeats="never").item_ids)
             assert recommender.recommend("u2").source == "popular"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from genet_service.http.problems import Problem
+from genet_service.errors import Unavailable
 from genet_service.runtime import batching
 
 
@@ -32,5 +32,5 @@ def test_a_job_that_waited_too_long_is_shed_without_running(monkeypatch):
     monkeypatch.setattr(batching, "LONGEST_WAIT", 0.3)
     batches, (done, shed) = run([1, 2], size=1, seconds=0.4)
     assert (batches, done) == ([[1]], 2)
-    with pytest.raises(Problem, match="capacity"):
+    with pytest.raises(Unavailable, match="capacity"):
         raise shed

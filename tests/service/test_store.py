@@ -11,18 +11,19 @@ import pytest
 
 from genet_core.errors import GenetError
 from genet_core.query import Event
-from genet_service.store import (
+from genet_service.store import backend, layout
+from genet_service.store.location import open_store, record_location, served_store
+from genet_service.store.model import (
+    Arrival,
+    FirstEvent,
+    Lookup,
+    PersonState,
     PostedItem,
     Profile,
+    Reads,
     StoreFormatError,
     StoreUnavailable,
-    backend,
-    layout,
-    open_store,
-    record_location,
-    served_store,
 )
-from genet_service.store.model import Arrival
 from tests.service.processes import RedisServer, free_port
 
 ODD_IDS = ["a{b}c", "}{", "x:y", "a/b", "'; DROP TABLE rows; --", 'é"\\\n\0😀', "007", "7", "log"]
@@ -45,10 +46,12 @@ def add(store, user_id, *item_ids, session_id=None, ttl=60, **fields):
     return store.record([Arrival(user_id, session_id, item, **fields) for item in item_ids], ttl)
 
 
+def state_of(store, user_id, session_id=None, **options):
+    return store.snapshot(Reads([Lookup(user_id, session_id, **options)], 0)).people[0]
+
+
 def history(store, user_id, after=None):
-    owner = layout.owner_of(user_id, None)
-    read = layout.read_history(owner, (after or {}).get(backend.bucket_of(owner), 0))
-    return layout.as_events(store.execute([read])[0])
+    return state_of(store, user_id, learnt=store.mark_of(user_id, after or {})).events
 
 
 def items_of(store, user_id, after=None):
@@ -56,7 +59,7 @@ def items_of(store, user_id, after=None):
 
 
 def session_items(store, session_id):
-    return [row[1] for row in store.execute([layout.read_history("session:" + session_id)])[0]]
+    return [event.item_id for event in state_of(store, None, session_id).events]
 
 
 def test_repeats_and_order_of_arrival_are_kept(store):
@@ -88,10 +91,35 @@ def test_a_history_is_capped_but_the_log_keeps_all(store, monkeypatch):
     add(store, "u", *"ABCDE")
     assert items_of(store, "u") == [*"CDE"]
     assert [event.item_id for event in store.events({})] == [*"ABCDE"]
-    _, rows = store.record(
-        [Arrival("u", None, "F")], 60, then=[layout.read_history("user:u", 0, 3)]
-    )
-    assert [row[1] for row in rows] == [*"DEF"]
+    _, snapshot = store.record_and_read([Arrival("u", None, "F")], 60, (), Reads([Lookup("u")], 0))
+    assert [event.item_id for event in snapshot.people[0].events] == [*"DEF"]
+
+
+def test_one_snapshot_gives_each_person_their_own_state(store):
+    add(store, "u", "A", "B")
+    add(store, None, "C", session_id="s")
+    store.put_users({"v": Profile({"age": 3})})
+    store.put_gru_states({("u", None): b"of u", (None, "s"): b"of s"})
+    people = [Lookup("v"), Lookup(None), Lookup("u", "s"), Lookup(None, "s"), Lookup("u", limit=1)]
+    assert store.snapshot(Reads(people, 0)).people == [
+        PersonState([], 0, Profile({"age": 3}), None),
+        None,
+        PersonState([Event("A"), Event("B"), Event("C")], 1, None, b"of u"),
+        PersonState([Event("C")], 1, None, b"of s"),
+        PersonState([Event("A")], 0, None, b"of u"),
+    ]
+
+
+def test_changes_come_in_pages_that_miss_none(store):
+    assert store.identity
+    store.put_items([(f"i{n}", PostedItem({}, None)) for n in range(300)])
+    store.erase("u")
+    first = store.changes(0)
+    second = store.changes(first.position)
+    *posted, erased = *first.changes, *second.changes
+    assert (first.more, second.more, erased.user_id) == (True, False, "u")
+    assert [change.item_id for change in posted] == [f"i{n}" for n in range(300)]
+    assert store.changes(second.position) == ([], second.position, False)
 
 
 def test_sessions_expire_and_users_do_not(store):
@@ -154,27 +182,28 @@ def test_a_write_that_joins_halfway_can_be_resent(store):
 
 def test_a_join_that_failed_halfway_doubles_nothing(store):
     add(store, None, "A", "A", session_id="s")
-    (rows,) = store.execute([layout.read_history("session:s")])
-    store.execute([layout.copy_to_user(rows[0], "s", "u")])
+    (rows,) = store._execute([layout.read_history("session:s")])
+    store._execute([layout.copy_to_user(rows[0], "s", "u")])
     store.join({"s": "u"})
     assert items_of(store, "u") == ["A", "A"]
 
 
 def test_watched_items_report_what_came_before(store):
-    *_, (_, before) = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60, {"G"})
-    assert [row[1] for row in before] == [*"BCDEF"]
+    *_, receipt = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60, {"G"})
+    assert list(receipt.before.values()) == [*"BCDEF"]
 
 
 def test_posting_changes_only_the_fields_given(store):
     store.put_items([("i", PostedItem({"a": 1.5, "b": []}, True)), ("j", PostedItem({}, None))])
     store.put_items([("i", PostedItem({"a": None, "c": 2**62 + 1}, None))])
     assert store.items() == {"j": ({}, None), "i": ({"a": None, "b": [], "c": 2**62 + 1}, True)}
-    assert [key for _, key, _ in store.changes()] == ["item:j", "item:i"]
+    assert [change.item_id for change in store.changes(0).changes] == ["j", "i"]
 
 
 def test_only_the_first_events_of_an_item_are_kept(store):
-    kept = store.execute([layout.write_first_event("i", str(n), ["A"]) for n in range(25)])
-    assert kept == [True] * 20 + [False] * 5
+    store.put_first_events([FirstEvent("i", seq, ["A"]) for seq in range(25)])
+    (met,) = store.changes(0).changes
+    assert met.companions == {str(seq): ["A"] for seq in range(20)}
 
 
 def test_erasure_leaves_only_a_tombstone(store):
@@ -184,15 +213,13 @@ def test_erasure_leaves_only_a_tombstone(store):
     store.put_users(
         {"gone": Profile({"a": 1}, {"stays": True}), "stays": Profile({}, {"gone": True})}
     )
-    store.execute([layout.write_memo("user:gone", b"state")])
+    store.put_gru_states({("gone", None): b"state"})
+    assert state_of(store, "gone").gru_state == b"state"
     store.erase("gone")
     assert store.erased() == {"gone"}
     assert [event.user_id for event in store.events({})] == ["stays"]
     assert store.users() == {"stays": Profile()}
-    assert store.execute([layout.read_history("user:gone"), layout.read_memo("user:gone")]) == [
-        [],
-        {},
-    ]
+    assert state_of(store, "gone") == PersonState([], 0, None, None)
 
 
 def test_concurrent_writers_all_count(reopen):
@@ -218,7 +245,7 @@ def test_state_and_identity_outlive_the_connection(reopen):
 
 
 def test_a_newer_format_is_refused(store):
-    store.execute([backend.merge(backend.SHARED, "store", {"format": 2})])
+    store._execute([backend.merge(backend.SHARED, "store", {"format": 2})])
     with pytest.raises(StoreFormatError, match="format 2"):
         store.marks({"store": "any"})
 
@@ -242,13 +269,13 @@ def test_redis_keys_carry_the_prefix_and_numbers_rise_after_a_loss(redis_server,
 
 def test_a_read_that_redis_is_slow_over_comes_late_and_is_not_taken_for_the_next(tmp_path):
     def read(user_id, patience=5):
-        return store.read([layout.read_history("user:" + user_id)], patience)
+        return store.try_snapshot(Reads([Lookup(user_id)], 0), patience)
 
     with RedisServer(tmp_path) as redis, closing(open_store(tmp_path, redis.url)) as store:
         add(store, "a", "A")
         add(store, "b", "B")
         a, b = read("a")(), read("b")
-        assert (a[0][0][1], b[0][0][1]) == ("A", "B")
+        assert [one.people[0].events for one in (a, b)] == [[Event("A")], [Event("B")]]
         redis.process.send_signal(signal.SIGSTOP)
         late = read("a", 0.01)
         redis.process.send_signal(signal.SIGCONT)

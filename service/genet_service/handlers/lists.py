@@ -7,24 +7,23 @@ from genet_core.errors import RequestError
 from genet_core.query import Listing, Query, Route
 from genet_service.fields import MAX_PAGED
 from genet_service.handlers.cursors import Cursor
-from genet_service.runtime.scheduler import Answer, Answerer, Job
-from genet_service.runtime.worker import Worker
+from genet_service.runtime.live_state import LiveState
+from genet_service.runtime.scheduler import Answer, Job, Scheduler
 from genet_service.schemas import ListOptions, NextRequest, RecommendRequest, SimilarRequest
-from genet_service.store import StoreUnavailable, layout
-from genet_service.store.model import Arrival
+from genet_service.store.model import Arrival, StoreUnavailable
 from genet_service.telemetry import clicks, metrics
 
 Reply = dict[str, Any]
 
 
 class Lists:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self._answer = Answerer(worker).answer
+    def __init__(self, state: LiveState) -> None:
+        self._state = state
+        self._answer = Scheduler(state).answer
 
     async def recommend(self, body: RecommendRequest) -> Reply:
         if body.attributes:
-            self._worker.served.engine.users.check(body.attributes)
+            self._state.model.engine.users.check(body.attributes)
         return await self._list(Job(body.query(), body.session_id), body)
 
     async def similar(self, body: SimilarRequest) -> Reply:
@@ -39,9 +38,7 @@ class Lists:
         reply = await self._list(job, body)
         if job.session_length and body.user_id and body.session_id:
             try:
-                await self._worker.writes.run(
-                    self._worker.store.join, {body.session_id: body.user_id}
-                )
+                await self._state.join(body.session_id, body.user_id)
             except StoreUnavailable:
                 reply["degraded"] = True
         return reply
@@ -50,7 +47,7 @@ class Lists:
         """A request that is refused records nothing, and only the engine can judge its rules."""
         if query.filter or query.near:
             rules = Query(k=1, candidates=[], filter=query.filter, near=query.near)
-            self._worker.served.engine.ask(rules)
+            self._state.model.engine.ask(rules)
 
     async def _list(self, job: Job, body: ListOptions) -> Reply:
         if body.paginate or body.cursor is not None:
@@ -71,20 +68,15 @@ class Lists:
         return _reply(query.route, answer, k) | {"next_cursor": next_cursor}
 
     async def _served_before(self, cursor: Cursor) -> list[str]:
-        if not cursor.page:
-            return []
-        read = layout.read_pages(cursor.walk)
-        (pages,) = await self._worker.writes.run(self._worker.store.execute, [read])
-        return cursor.served(pages)
+        return cursor.served(await self._state.pages(cursor.walk)) if cursor.page else []
 
     async def _save_page(self, cursor: Cursor, item_ids: list[str], degraded: bool) -> str | None:
         """Without the store a first page has no cursor. A later one fails, and can be retried."""
         if degraded and not cursor.page:
             return None
         following, page = cursor.advance(item_ids)
-        write = layout.write_page(cursor.walk, following.page, page)
         try:
-            await self._worker.writes.run(self._worker.store.execute, [write])
+            await self._state.put_page(cursor.walk, following.page, page)
         except StoreUnavailable:
             if cursor.page:
                 raise

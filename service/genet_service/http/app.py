@@ -16,12 +16,15 @@ from genet_service.http import problems, routes
 from genet_service.http.gateway import Gateway
 from genet_service.http.pages import add_pages
 from genet_service.http.problems import Problem
+from genet_service.refusals import reworded
 from genet_service.runtime.worker import Worker
 from genet_service.schemas import ProblemReply
 from genet_service.settings import SETTINGS_VARIABLE, Settings
 
-YOUNG_OBJECTS = 20_000  # more than a batch holds, so its objects die before any collection
-THREAD_TURN = 0.0003  # seconds; the default would let a loading model starve the store's threads
+# Garbage is collected after this many allocations, which is more than a batch makes.
+YOUNG_OBJECTS = 20_000
+# Threads switch after this many seconds. By default, a loading model would starve the store's.
+THREAD_TURN = 0.0003
 DESCRIPTION = """\
 Recommendations from interaction logs and side information. Bodies are JSON, and errors are
 RFC 9457 problem documents. Where the service has a key, send it as `X-API-Key` or a bearer token.
@@ -32,14 +35,14 @@ def create() -> Gateway:
     """The factory that uvicorn calls in each worker."""
     worker = Worker(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE]))
     app = _fastapi()
-    routes.add_lists(app, Lists(worker))
+    routes.add_lists(app, Lists(worker.state))
     routes.add_writes(app, Writes(worker))
     routes.add_inspection(app, worker)
     routes.add_operations(app, worker)
     add_pages(app)
     _complete_openapi(app.openapi())
     sys.setswitchinterval(THREAD_TURN)
-    gc.freeze()  # what is imported lives for good, so no collection needs to walk it
+    gc.freeze()  # What is imported lives for good, so no collection needs to walk it.
     gc.set_threshold(YOUNG_OBJECTS)
     return Gateway(app, worker)
 
@@ -67,7 +70,7 @@ def _fastapi() -> FastAPI:
 
 async def _pass_on(request: Request, error: Any) -> Any:
     if isinstance(error, RequestValidationError):
-        raise problems.invalid(error.errors())
+        raise problems.unusable(reworded(error.errors()))
     allow = (error.headers or {}).get("Allow")
     raise Problem(error.status_code, f"{error.detail}: /docs lists the routes", allow=allow)
 

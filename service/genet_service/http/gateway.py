@@ -23,16 +23,17 @@ from genet_service.fields import MAX_BODY_BYTES, MAX_BODY_VALUES
 from genet_service.http import problems
 from genet_service.http.access import Access, Headers, read_only
 from genet_service.http.problems import Problem
+from genet_service.refusals import refusals
 from genet_service.runtime.batching import overloaded
 from genet_service.runtime.worker import Worker
 from genet_service.schemas import Body
-from genet_service.telemetry.access_log import Ledger
+from genet_service.telemetry.access_log import AccessLog
 
 Endpoint = Callable[[Any], Awaitable[Any]]
 
-BODY_TIMEOUT = 30.0
-BYTES_HELD = 64 * 2**20
-SMALL_BODY = 2**16
+SMALL_BODY = 2**16  # bytes
+BODY_TIMEOUT = 30.0  # seconds in which a larger body must arrive
+BYTES_HELD = 64 * 2**20  # by all the larger bodies together
 REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 UNMETERED = frozenset({"/health/live", "/health/ready", "/metrics"})
 JSON = b"application/json"
@@ -58,7 +59,7 @@ class Gateway:
         self._app, self._worker = app, worker
         settings = worker.settings
         self._access = Access(settings.api_key, settings.read_key)
-        self._ledger = Ledger(settings.access_log)
+        self._access_log = AccessLog(settings.access_log)
         self._free_slots, self._free_bytes = settings.max_pending, BYTES_HELD
         self._posts: dict[str, tuple[type[Body], Endpoint]] = {
             route.path: (get_type_hints(route.endpoint)["body"], route.endpoint)
@@ -183,7 +184,7 @@ class Gateway:
         exchange.status, seconds = status, perf_counter() - exchange.started
         route = getattr(exchange.scope.get("route"), "path_format", exchange.route)
         if route not in UNMETERED:
-            self._ledger.add((exchange.id, exchange.scope["method"], route, status, seconds))
+            self._access_log.add((exchange.id, exchange.scope["method"], route, status, seconds))
         return [(b"x-request-id", exchange.id.encode())]
 
 
@@ -203,4 +204,4 @@ def _parse(schema: type[Body], content: bytes) -> Body:
     try:
         return schema.model_validate_json(content or b"{}")
     except ValidationError as error:
-        raise problems.refusal(error) from None
+        raise problems.unusable(refusals(error)) from None

@@ -14,7 +14,7 @@ from genet_service.handlers import inspection
 from genet_service.handlers.lists import Lists
 from genet_service.handlers.writes import Writes
 from genet_service.runtime.worker import Worker
-from genet_service.store import StoreUnavailable
+from genet_service.store.model import StoreUnavailable
 from genet_service.telemetry import metrics
 
 PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_LENGTH)]
@@ -78,17 +78,17 @@ def add_inspection(app: FastAPI, worker: Worker) -> None:
         user_id: PathId, limit: Annotated[int, Query(ge=1, le=MAX_IDS)] = 100
     ) -> schemas.UserReply:
         """A user's attributes, friends and last `limit` events."""
-        return await inspection.user(worker, user_id, limit)
+        return await inspection.user(worker.state, user_id, limit)
 
     @app.get("/items/{item_id:id}", tags=["Inspection"])
     async def get_item(item_id: PathId) -> schemas.ItemReply:
         """An item's current attributes."""
-        return await inspection.item(worker, item_id)
+        return await inspection.item(worker.state, item_id)
 
     @app.get("/model", tags=["Inspection"])
     async def get_model() -> schemas.ModelReply:
         """The served version, what it was trained on, and some ids to try."""
-        return await inspection.model(worker)
+        return await inspection.model(worker.state, worker.versions)
 
 
 def add_operations(app: FastAPI, worker: Worker) -> None:
@@ -102,12 +102,12 @@ def add_operations(app: FastAPI, worker: Worker) -> None:
     @app.get("/health/ready", **probe)
     async def ready() -> dict[str, str]:
         """A model is loaded. Still 200 while the store is down, since lists are still served."""
-        version = worker.served.manifest.version
+        version = worker.state.model.manifest.version
         return {"status": "ready" if worker.store_up else "degraded", "model_version": version}
 
     @app.get("/metrics", tags=["Operations"], response_class=Response)
     async def prometheus_metrics() -> Response:
         """Prometheus metrics, summed over all workers."""
         with suppress(StoreUnavailable):
-            metrics.BACKLOG.set(await worker.reads.run(worker.store.backlog))
+            metrics.BACKLOG.set(await worker.state.backlog())
         return Response(await asyncio.to_thread(metrics.scrape), media_type=CONTENT_TYPE_LATEST)

@@ -14,7 +14,7 @@ from uvicorn.supervisors import Multiprocess
 from genet_core.errors import GenetError
 from genet_core.registry.versions import Versions
 from genet_service.settings import SETTINGS_VARIABLE, Settings
-from genet_service.store import open_store, record_location
+from genet_service.store.location import open_store, record_location
 from genet_service.telemetry import logs
 
 GRACE = 20

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from time import perf_counter
 from typing import Generic, TypeVar
 
-from genet_service.http.problems import Problem
+from genet_service.errors import Unavailable
 from genet_service.telemetry import metrics
 
 Job = TypeVar("Job")
@@ -19,10 +19,10 @@ TURNS = 3
 LONGEST_WAIT = 3.0  # seconds in the queue, after which a job is shed
 
 
-def overloaded() -> Problem:
-    """Count a request that is shed, and give its reply."""
+def overloaded() -> Unavailable:
+    """Count a request that is shed, and give its error."""
     metrics.SHED.inc()
-    return Problem(503, "the service is past its capacity: try again shortly")
+    return Unavailable("the service is past its capacity: try again shortly")
 
 
 class Batcher(Generic[Job, Result]):

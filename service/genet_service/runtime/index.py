@@ -21,7 +21,7 @@ from genet_core.errors import GenetError, ModelError
 from genet_core.model.item_table import SPACES
 from genet_core.model.model import Model
 from genet_core.registry.record import Record
-from genet_core.retrieval.search import Search
+from genet_core.retrieval.search import Search, exact_searches
 from genet_core.retrieval.user_vectors import sample_queries
 from genet_core.serialisation.folder import load_model
 
@@ -31,7 +31,9 @@ PLANS = "index.json"
 EXACT_UP_TO = 4_000
 SAMPLE_QUERIES = 500
 CHECKED_DEPTH = 100
+TIE = 1e-5  # Scores within this share of the best one count as equal.
 RECALL_NEEDED = {10: 0.99, CHECKED_DEPTH: 0.97}
+# What is tried: the shares of the cells to visit, and the multiples of the depth to rescore.
 SHARES_VISITED = (0.01, 0.015, 0.02, 0.03, 0.045, 0.07, 0.1, 0.14, 0.2, 0.3, 0.4)
 RESCORED = (1.25, 1.5, 2, 3, 5, 10)
 RESCORING_COST = 4_000  # Rescoring 100 items takes as long as scanning this many codes.
@@ -85,10 +87,13 @@ class Index:
 
 
 def open_searches(folder: Path, model: Model) -> Mapping[str, Search]:
-    """The indexes of a version, memory-mapped so that workers share them."""
+    """The indexes of a version, memory-mapped so that workers share them.
+
+    A space that came after the version was trained has no index, and is searched exactly.
+    """
     plans = Plans.parse((folder / PLANS).read_bytes(), PLANS).spaces
-    searches = {}
-    for space in SPACES:
+    searches = exact_searches(model)
+    for space in searches.keys() & plans.keys():
         try:
             index = faiss.read_index(str(folder / f"{space}.faiss"), faiss.IO_FLAG_MMAP_IFC)
         except RuntimeError as error:
@@ -151,7 +156,7 @@ def _recall(index: Index, vectors: Vectors, queries: Vectors, best: Vectors) -> 
     """At each depth, the share of results that score as well as the last of exact search."""
     rows = index(queries, CHECKED_DEPTH)
     scores = np.where(rows >= 0, np.einsum("qkd,qd->qk", vectors[rows], queries), -np.inf)
-    floors = best - 1e-5 * np.abs(best[:, :1])
+    floors = best - TIE * np.abs(best[:, :1])
     return {k: float(np.mean(scores[:, :k] >= floors[:, k - 1 : k])) for k in RECALL_NEEDED}
 
 

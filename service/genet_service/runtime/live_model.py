@@ -1,8 +1,7 @@
 """A model version with live state laid over it. Synchronous, so export can use it as well."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from genet_core.engine import Engine
 from genet_core.inputs.feedback import FIRST_EVENTS
@@ -10,95 +9,112 @@ from genet_core.query import Query
 from genet_core.registry.versions import Version
 from genet_core.serialisation.folder import load_model
 from genet_service.runtime.index import open_searches
-from genet_service.store import PostedItem, Profile, Store, backend, layout
-from genet_service.store.backend import SHARED, Op, bucket_of
-from genet_service.store.layout import ERASED, FIRST, HISTORY_CAP, ITEM, SESSION, USER
+from genet_service.store.model import (
+    COMPANIONS,
+    HISTORY_CAP,
+    Arrival,
+    ChangePage,
+    FirstEvent,
+    ItemMet,
+    ItemPosted,
+    Lookup,
+    PersonState,
+    Receipt,
+    UserErased,
+)
+from genet_service.store.store import Store
 
-CHANGES_PER_READ = 200
 
-
-class Served:
+class LiveModel:
     """An engine that follows the store's changes, and fills queries with their person's state."""
 
     def __init__(self, version: Version, store: Store | None) -> None:
         folder, self.manifest = version
         self.model = load_model(folder)
         self.engine = Engine(self.model, open_searches(folder, self.model))
-        self.marks = store.marks(self.manifest.absorbed) if store else {}
         self.erased: set[str] = set()
-        self._position = 0
+        self.position = 0  # of the last change applied
+        self._marks = store.marks(self.manifest.absorbed) if store else {}
         self._observed: dict[str, set[str]] = defaultdict(set)
         if store:
-            self.follow(store.changes())
+            self.catch_up(store, store.changes(self.position))
 
-    def read_changes(self) -> Op:
-        return backend.changes(SHARED, self._position, CHANGES_PER_READ)
+    def follow(self, page: ChangePage) -> bool:
+        """Apply the changes that are not applied yet. Returns whether to read another page."""
+        for change in page.changes:
+            match change:
+                case _ if change.seq <= self.position:
+                    continue
+                case ItemPosted():
+                    self.engine.catalogue.put(change.item_id, *change.item)
+                case ItemMet():
+                    self._observe(change.item_id, change.companions)
+                case UserErased():
+                    self.erased.add(change.user_id)
+                    self.engine.users.erase(change.user_id)
+        self.position = max(self.position, page.position)
+        if not page.more:
+            self.engine.catalogue.refresh()
+        return page.more
 
-    def follow(self, changes: Iterable[Any]) -> None:
-        """Apply posted items, first events and erasures. Those already applied are skipped."""
-        for seq, key, fields in changes:
-            if seq <= self._position:
-                continue
-            self._position, name = seq, key.partition(":")[2]
-            if key.startswith(ITEM):
-                self.engine.catalogue.put(name, *PostedItem.from_fields(fields))
-            elif key.startswith(FIRST):
-                self._observe(name, fields)
-            elif key.startswith(ERASED):
-                self.erased.add(name)
-                self.engine.users.erase(name)
+    def catch_up(self, store: Store, page: ChangePage) -> None:
+        """Follow this page and all later ones, blocking on the store."""
+        while self.follow(page):
+            page = store.changes(self.position)
 
-    def first_events_wanted(self, item_ids: Sequence[str]) -> dict[str, int]:
-        """For the new items among these, how many more of their first events count."""
-        new = self.engine.catalogue.new_among(item_ids)
+    def lookup(
+        self, user_id: str | None, session_id: str | None = None, limit: int = HISTORY_CAP
+    ) -> Lookup:
+        """What to read of a person: the events that this version has not learnt."""
+        return Lookup(user_id, session_id, self._learnt(user_id), limit)
+
+    def fill(self, query: Query, state: PersonState | None) -> None:
+        """Add stored state to a query. The attributes and friends that it gives itself win."""
+        if state is None:
+            return
+        query.events, query.gru_state = state.events, state.gru_state
+        if (profile := state.profile) and query.user_id is not None:
+            if profile.attributes:
+                query.attributes = {**profile.attributes, **(query.attributes or {})}
+            if profile.friends and query.friends is None:
+                query.friends = profile.circle(self.engine.users.friends(query.user_id))
+
+    def first_events_wanted(self, events: Sequence[Arrival]) -> dict[str, int]:
+        """For the new items among these events', how many more of their first events count."""
+        new = self.engine.catalogue.new_among([event.item_id for event in events])
         wanted = {id_: FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}
         return {item_id: count for item_id, count in wanted.items() if count > 0}
 
-    def absorbed(self, user_id: str) -> int:
+    def first_events(
+        self,
+        events: Sequence[Arrival],
+        receipts: Sequence[Receipt | None],
+        wanted: Mapping[str, int],
+    ) -> list[FirstEvent]:
+        """Those of the stored events that were wanted."""
+        left, firsts = dict(wanted), []
+        for event, receipt in zip(events, receipts, strict=True):
+            if receipt and left.get(event.item_id):
+                left[event.item_id] -= 1
+                companions = self._companions(event.user_id, receipt)
+                firsts.append(FirstEvent(event.item_id, receipt.seq, companions))
+        return firsts
+
+    def _companions(self, user_id: str | None, receipt: Receipt) -> list[str]:
+        """The items that the person had last, from the live history and then the trained one."""
+        learnt = self._learnt(user_id)
+        item_ids = [item_id for seq, item_id in receipt.before.items() if seq > learnt]
+        if user_id is not None and (missing := COMPANIONS - len(item_ids)):
+            item_ids[:0] = [one.item_id for one in self.engine.users.history(user_id)[-missing:]]
+        return item_ids
+
+    def _learnt(self, user_id: str | None) -> int:
         """The last of a user's live events that is in their trained history."""
-        return 0 if user_id in self.erased else self.marks.get(bucket_of(USER + user_id), 0)
-
-    def reads(
-        self, user_id: str | None, session_id: str | None = None, limit: int = HISTORY_CAP
-    ) -> list[Op]:
-        """The operations whose results `fill` takes."""
-        ops = []
-        if user_id is not None:
-            history = layout.read_history(USER + user_id, self.absorbed(user_id), limit)
-            ops += [history, layout.read_profile(user_id)]
-        if session_id is not None:
-            ops.append(layout.read_history(SESSION + session_id, 0, limit))
-        if ops:
-            ops.append(layout.read_memo(layout.owner_of(user_id, session_id)))
-        return ops
-
-    def fill(self, query: Query, session_id: str | None, results: Iterator[Any]) -> int:
-        """Add stored state to a query; what it says itself wins. Gives the session's length."""
-        if query.user_id is None and session_id is None:
+        if user_id is None or user_id in self.erased:
             return 0
-        rows = []
-        if query.user_id is not None:
-            rows = next(results)
-            if fields := next(results):
-                self._describe(query, query.user_id, Profile.from_fields(fields))
-        session = [] if session_id is None else next(results)
-        query.events = layout.as_events(rows + session)
-        query.gru_state = layout.as_memo(next(results))
-        return len(session)
+        return Store.mark_of(user_id, self._marks)
 
-    def personalise(self, store: Store, queries: Sequence[Query]) -> None:
-        """Fill queries with the state of their users, in one round trip."""
-        results = iter(store.execute([op for query in queries for op in self.reads(query.user_id)]))
-        for query in queries:
-            self.fill(query, None, results)
-
-    def _describe(self, query: Query, user_id: str, profile: Profile) -> None:
-        if profile.attributes:
-            query.attributes = {**profile.attributes, **(query.attributes or {})}
-        if profile.friends and query.friends is None:
-            query.friends = profile.circle(self.engine.users.friends(user_id))
-
-    def _observe(self, item_id: str, first_events: Mapping[str, list[str]]) -> None:
-        for name in sorted(first_events.keys() - self._observed[item_id]):
-            self.engine.catalogue.observe(item_id, first_events[name])
+    def _observe(self, item_id: str, companions: Mapping[str, Sequence[str]]) -> None:
+        for name in sorted(companions.keys() - self._observed[item_id]):
+            self.engine.catalogue.observe(item_id, companions[name])
             self._observed[item_id].add(name)

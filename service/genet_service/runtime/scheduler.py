@@ -11,20 +11,17 @@ import orjson
 
 from genet_core.query import Listing, Query
 from genet_service.runtime.batching import Batcher
-from genet_service.runtime.live_model import Served
-from genet_service.runtime.recording import record
-from genet_service.runtime.worker import Worker
-from genet_service.store import StoreUnavailable, layout
-from genet_service.store.backend import Op
-from genet_service.store.model import Arrival
+from genet_service.runtime.live_model import LiveModel
+from genet_service.runtime.live_state import LiveState
+from genet_service.store.model import HISTORY_CAP, Arrival, Lookup, PersonState, StoreUnavailable
 from genet_service.telemetry import clicks, metrics
 
 BATCH = 64
-LIGHT_K = 100
-LIGHT_K_WITH_EXTRAS = 20
-LIGHT_IDS = 500
-LIGHT_RULE_BYTES = 4000
-NOTICEABLE = 0.01  # seconds that a heavy job may take without owing light ones any time
+# A job is light, and shares a batch, unless it is past one of these.
+LIGHT_K, LIGHT_K_WITH_EXTRAS = 100, 20  # The extras are reasons and diversity.
+LIGHT_IDS = 500  # events, friends, candidates and excluded items together
+LIGHT_RULE_BYTES = 4000  # of the filter and the attributes, as JSON
+NOTICEABLE = 0.01  # After a heavy job that took longer, in seconds, light ones get as much time.
 
 
 @dataclass(slots=True)
@@ -44,15 +41,15 @@ class Answer(NamedTuple):
     degraded: bool
 
 
-class Answerer:
+class Scheduler:
     """Heavy jobs run one at a time, taking turns with whole batches of light ones.
 
     Jobs that record an event batch apart from the rest: when the store fails they get an error,
     while the rest are answered from the model alone.
     """
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, state: LiveState) -> None:
+        self._state = state
         self._reading: Batcher[Job, Answer | None] = Batcher(self._read, BATCH)
         self._recording: Batcher[Job, Answer | None] = Batcher(self._record, BATCH)
         self._heavy: Batcher[Job, Answer | None] = Batcher(self._read_alone, 1)
@@ -73,13 +70,12 @@ class Answerer:
         return answer
 
     async def _read(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
-        worker, served = self._worker, self._worker.served
+        model = self._state.model
         try:
-            results = await worker.reads.read(worker.store, _reads(served, jobs))
-            await worker.catch_up(served, worker.reads, results.pop())
+            states = await self._state.read(model, _lookups(model, jobs))
         except StoreUnavailable:
-            return self._score(served, jobs, degraded=True)
-        return self._fill_and_score(served, jobs, results)
+            return self._score(model, jobs, degraded=True)
+        return self._fill_and_score(model, jobs, states)
 
     async def _read_alone(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
         """After a long job, light ones that are coming in get the worker for just as long."""
@@ -93,38 +89,35 @@ class Answerer:
         return answers
 
     async def _record(self, jobs: list[Job]) -> Sequence[Answer | Exception | None]:
-        worker, served = self._worker, self._worker.served
-        events = [job.event for job in jobs if job.event]
-        _, results = await record(worker, served, worker.writes, events, _reads(served, jobs))
-        await worker.catch_up(served, worker.writes, results.pop())
-        return self._fill_and_score(served, jobs, results)
+        model, events = self._state.model, [job.event for job in jobs if job.event]
+        states = await self._state.record_and_read(model, events, _lookups(model, jobs))
+        return self._fill_and_score(model, jobs, states)
 
     def _fill_and_score(
-        self, served: Served, jobs: list[Job], results: list[Any]
+        self, model: LiveModel, jobs: list[Job], states: Sequence[PersonState | None]
     ) -> list[Answer | Exception | None]:
-        remaining = iter(results)
-        for job in jobs:
-            job.session_length = served.fill(job.query, job.session_id, remaining)
+        for job, state in zip(jobs, states, strict=True):
+            model.fill(job.query, state)
+            job.session_length = state.session_length if state else 0
         ready = [job.alone or not _is_heavy(job.query) for job in jobs]
-        answers = iter(self._score(served, list(compress(jobs, ready)), degraded=False))
+        answers = iter(self._score(model, list(compress(jobs, ready)), degraded=False))
         return [next(answers) if now else None for now in ready]
 
-    def _score(self, served: Served, jobs: list[Job], degraded: bool) -> list[Answer | Exception]:
-        started, version = perf_counter(), served.manifest.version
-        listings = _listings(served, [job.query for job in jobs])
+    def _score(self, model: LiveModel, jobs: list[Job], degraded: bool) -> list[Answer | Exception]:
+        started, version = perf_counter(), model.manifest.version
+        listings = _listings(model, [job.query for job in jobs])
         metrics.series(metrics.STAGE_SECONDS, "score").observe(perf_counter() - started)
         made = [pair for pair in zip(jobs, listings, strict=True) if isinstance(pair[1], Listing)]
-        self._note(served, made, degraded)
+        self._note(model, made, degraded)
         return [Answer(it, version, degraded) if isinstance(it, Listing) else it for it in listings]
 
-    def _note(self, served: Served, made: list[tuple[Job, Any]], degraded: bool) -> None:
+    def _note(self, model: LiveModel, made: list[tuple[Job, Any]], degraded: bool) -> None:
         """Count the lists, and keep the GRU states that moved on."""
         kinds = [(job.query.route, listing.source) for job, listing in made]
-        clicks.count_lists(kinds, served.manifest.version)
+        clicks.count_lists(kinds, model.manifest.version)
         for job, listing in made:
             if listing.gru_state and (job.query.user_id or job.session_id) and not degraded:
-                owner = layout.owner_of(job.query.user_id, job.session_id)
-                self._worker.remember(owner, listing.gru_state)
+                self._state.keep_gru_state(job.query.user_id, job.session_id, listing.gru_state)
 
 
 def _is_heavy(query: Query) -> bool:
@@ -138,20 +131,19 @@ def _is_heavy(query: Query) -> bool:
     return ids + len(query.friends or ()) >= LIGHT_IDS
 
 
-def _reads(served: Served, jobs: list[Job]) -> list[Op]:
+def _lookups(model: LiveModel, jobs: list[Job]) -> list[Lookup]:
     """Light jobs read just enough of a history to find out that it is long."""
-    ops = []
-    for job in jobs:
-        limit = layout.HISTORY_CAP if job.alone else LIGHT_IDS
-        ops += served.reads(job.query.user_id, job.session_id, limit)
-    return [*ops, served.read_changes()]
+    return [
+        model.lookup(job.query.user_id, job.session_id, HISTORY_CAP if job.alone else LIGHT_IDS)
+        for job in jobs
+    ]
 
 
-def _listings(served: Served, queries: list[Query]) -> Sequence[Listing | Exception]:
+def _listings(model: LiveModel, queries: list[Query]) -> Sequence[Listing | Exception]:
     """Should the engine fail outright, it fails only for the query that caused it."""
     try:
-        return served.engine.answer(queries) if queries else []
+        return model.engine.answer(queries) if queries else []
     except Exception as error:
         if len(queries) == 1:
             return [error]
-        return [_listings(served, [query])[0] for query in queries]
+        return [_listings(model, [query])[0] for query in queries]

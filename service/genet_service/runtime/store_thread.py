@@ -1,47 +1,50 @@
 """Calls the synchronous store from the event loop, under a deadline that no library can stretch."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
-from genet_service.store import Store, StoreUnavailable
-from genet_service.store.backend import Op
+from genet_service.store.model import StoreUnavailable
 from genet_service.telemetry import metrics
 
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
-GLANCE = 0.002
-SLICES = 4
-FROZEN_AFTER = 1.0
+PROMPT = 0.002  # The event loop itself waits this many seconds, within which most calls end.
+DEADLINE_STEPS = 4
+FROZEN_AFTER = 1.0  # seconds without an answer
 
 
-class Lane:
+class StoreThread:
     """One thread, one call at a time. While a late call is still out, others fail at once.
 
-    They also do when a `scout`, which calls more often, has found the store frozen.
+    They also do when the `watcher`, another thread that calls more often, finds the store frozen.
     """
 
-    def __init__(self, name: str, deadline: float, scout: "Lane | None" = None) -> None:
-        self._scout = scout
+    def __init__(self, name: str, deadline: float, watcher: "StoreThread | None" = None) -> None:
+        self._watcher = watcher
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
         self._deadline = deadline
         self._turn = asyncio.Lock()
         self._call: Future[Any] | None = None
         self._failed_at = self._answered_at = 0.0
 
-    async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def run(self, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         return await self._in_turn(partial(self._in_thread, partial(function, *arguments)))
 
-    async def read(self, store: Store, ops: Sequence[Op]) -> list[Any]:
-        """Like running `store.execute`, without the thread if the store answers at once."""
+    async def attempt(self, start: Callable[[float], Result | Callable[[], Result]]) -> Result:
+        """Like `run`, for a call that needs no thread if the store answers promptly.
 
-        async def call() -> list[Any]:
-            results = store.read(ops, GLANCE)
-            return await self._in_thread(results) if callable(results) else results
+        `start` takes the seconds that it may block, and gives the result or a way to wait for it.
+        """
+
+        async def call() -> Result:
+            result = start(PROMPT)
+            return await self._in_thread(result) if callable(result) else result
 
         return await self._in_turn(call)
 
@@ -55,7 +58,7 @@ class Lane:
         queued = perf_counter()
         async with self._turn:
             try:
-                if self._is_hopeless(queued):
+                if self._must_fail(queued):
                     raise StoreUnavailable("the store has not answered an earlier call")
                 result = await call()
             except StoreUnavailable:
@@ -66,26 +69,26 @@ class Lane:
         metrics.series(metrics.STAGE_SECONDS, "store").observe(self._answered_at - queued)
         return result
 
-    def _is_hopeless(self, queued: float) -> bool:
-        frozen = self._scout is not None and self._scout.frozen()
+    def _must_fail(self, queued: float) -> bool:
+        frozen = self._watcher is not None and self._watcher.frozen()
         return frozen or self._waits() or self._failed_at > queued
 
     def _waits(self) -> bool:
         return self._call is not None and not self._call.done()
 
     async def _in_thread(self, function: Callable[[], Result]) -> Result:
-        """Most calls end within a glance, which is cheaper than a trip through the event loop.
+        """Blocking for a moment is cheaper than a trip through the event loop.
 
-        The deadline then runs in slices, so a stall of this process is not blamed on the store.
+        The deadline then runs in steps, so that a stall of this process uses up only one of them.
         """
         call = self._thread.submit(function)
         self._call = call
         with suppress(TimeoutError):
-            return call.result(GLANCE)
+            return call.result(PROMPT)
         late = asyncio.wrap_future(call)
-        late.add_done_callback(asyncio.Future.exception)  # a failure past the deadline is no news
-        for _ in range(SLICES):
-            await asyncio.wait([late], timeout=self._deadline / SLICES)
+        late.add_done_callback(asyncio.Future.exception)  # Or a late failure would be logged.
+        for _ in range(DEADLINE_STEPS):
+            await asyncio.wait([late], timeout=self._deadline / DEADLINE_STEPS)
             if call.done():
                 return call.result()
         raise StoreUnavailable(f"the store did not answer within {self._deadline} s")

@@ -20,19 +20,17 @@ from hashlib import blake2b
 from typing import Any
 
 from genet_core.inputs.feedback import FIRST_EVENTS
+from genet_core.inputs.times import DAY, HOUR
 from genet_core.query import Event
 from genet_service.store import backend
 from genet_service.store.backend import SHARED, Op, bucket_of
-from genet_service.store.model import Arrival
+from genet_service.store.model import HISTORY_CAP, Arrival, FirstEvent, Receipt
 
-HISTORY_CAP = 10_000
-COMPANIONS = 5
-DAY = 86_400
 EVENT_ID_TTL = DAY
-MEMO_TTL = DAY
-PAGES_TTL = 3600
+GRU_STATE_TTL = DAY
+PAGES_TTL = HOUR
 
-USER, SESSION, PROFILE, MEMO = "user:", "session:", "profile:", "memo:"
+USER, SESSION, PROFILE, GRU_STATE = "user:", "session:", "profile:", "memo:"
 ITEM, FIRST, ERASED = "item:", "first:", "erased:"
 
 Row = Sequence[Any]
@@ -67,6 +65,12 @@ def record(event: Arrival, session_ttl: int, before: int = 0) -> Op:
     )
 
 
+def as_receipt(appended: Sequence[Any] | None) -> Receipt | None:
+    return (
+        None if appended is None else Receipt(appended[0], {row[0]: row[1] for row in appended[1]})
+    )
+
+
 def copy_to_user(row: Row, session_id: str, user_id: str) -> Op:
     """Record a session's row for its user, under an event_id so that a second try is harmless."""
     seq, event_id = row[0], row[5] or f"{row[0]}@{session_id}"
@@ -85,17 +89,17 @@ def write_profile(user_id: str, fields: Mapping[str, Any]) -> Op:
     return backend.merge(bucket_of(USER + user_id), PROFILE + USER + user_id, fields)
 
 
-def read_memo(owner: str) -> Op:
-    return backend.fields(bucket_of(owner), MEMO + owner)
+def read_gru_state(owner: str) -> Op:
+    return backend.fields(bucket_of(owner), GRU_STATE + owner)
 
 
-def as_memo(fields: Mapping[str, Any]) -> bytes | None:
+def as_gru_state(fields: Mapping[str, Any]) -> bytes | None:
     return b64decode(fields["state"]) if fields else None
 
 
-def write_memo(owner: str, memo: bytes) -> Op:
-    state = {"state": b64encode(memo).decode()}
-    return backend.merge(bucket_of(owner), MEMO + owner, state, ttl=MEMO_TTL)
+def write_gru_state(owner: str, gru_state: bytes) -> Op:
+    state = {"state": b64encode(gru_state).decode()}
+    return backend.merge(bucket_of(owner), GRU_STATE + owner, state, ttl=GRU_STATE_TTL)
 
 
 def read_pages(walk: str) -> Op:
@@ -106,5 +110,6 @@ def write_page(walk: str, name: str, page: Any) -> Op:
     return backend.merge(bucket_of(walk), "pages:" + walk, {name: page}, ttl=PAGES_TTL)
 
 
-def write_first_event(item_id: str, name: str, companions: Sequence[str]) -> Op:
-    return backend.merge(SHARED, FIRST + item_id, {name: companions}, cap=FIRST_EVENTS)
+def write_first_event(event: FirstEvent) -> Op:
+    fields = {str(event.seq): event.companions}
+    return backend.merge(SHARED, FIRST + event.item_id, fields, cap=FIRST_EVENTS)

@@ -1,13 +1,17 @@
 """What the store holds, as its callers see it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from genet_core.errors import GenetError
+from genet_core.query import Event
 
 Marks = Mapping[int, int]
 """For each bucket, the sequence number of the last event covered. A missing bucket has none."""
+
+HISTORY_CAP = 10_000  # events that a live history keeps
+COMPANIONS = 5  # A new item's first events are stored with this many items that came before each.
 
 ATTRIBUTE = "attribute:"
 FRIEND = "friend:"
@@ -90,6 +94,80 @@ class Profile:
         """The user's friends, given those that the model knows."""
         ties = dict.fromkeys(trained, True) | self.friends
         return sorted(friend for friend, holds in ties.items() if holds)
+
+
+class Lookup(NamedTuple):
+    """Whose state to read: up to `limit` events of the session, and of the user past `learnt`."""
+
+    user_id: str | None
+    session_id: str | None = None
+    learnt: int = 0
+    limit: int = HISTORY_CAP
+
+
+class PersonState(NamedTuple):
+    """`events` are the user's and then the session's, of which there are `session_length`."""
+
+    events: Sequence[Event]
+    session_length: int
+    profile: Profile | None
+    gru_state: bytes | None
+
+
+class ItemPosted(NamedTuple):
+    seq: int
+    item_id: str
+    item: PostedItem
+
+
+class ItemMet(NamedTuple):
+    """A new item's first events so far: for each, by its name, the items that came just before."""
+
+    seq: int
+    item_id: str
+    companions: Mapping[str, Sequence[str]]
+
+
+class UserErased(NamedTuple):
+    seq: int
+    user_id: str
+
+
+class ChangePage(NamedTuple):
+    """Changes that every worker follows, oldest first, through `position`. There may be `more`."""
+
+    changes: Sequence[ItemPosted | ItemMet | UserErased]
+    position: int
+    more: bool
+
+
+class Reads(NamedTuple):
+    """All that a batch of lists needs: its people, and the changes past a position."""
+
+    people: Sequence[Lookup]
+    position: int
+
+
+class Snapshot(NamedTuple):
+    """The answer to `Reads`, with a state for each lookup; None where that named nobody."""
+
+    people: Sequence[PersonState | None]
+    page: ChangePage
+
+
+class Receipt(NamedTuple):
+    """An event was stored. If its item is watched, `before` has those just before it, by seq."""
+
+    seq: int
+    before: Mapping[int, str]
+
+
+class FirstEvent(NamedTuple):
+    """One of a new item's first events, with the items that its person had just before."""
+
+    item_id: str
+    seq: int
+    companions: Sequence[str]
 
 
 def _under(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class RedisBackend:
             raise GenetError("--redis-prefix takes 1 to 64 letters, digits and the signs _ . : -")
         self._url, self._prefix = url, prefix
         self._client: Redis | RedisCluster | None = None
-        self._line: Any = None
+        self._held: Any = None
         self._connecting = threading.Lock()
         try:
             self._node = Redis.from_url(url, **_client_options())
@@ -68,13 +68,13 @@ class RedisBackend:
         return results
 
     def read(self, ops: Sequence[Op], patience: float) -> list[Any] | Late:
-        """Over a connection that is held for this, which saves a thread's and a pool's work."""
-        line, arguments = self._line, self._arguments(ops)
-        if line is None or len(arguments[-1]) > SENT_AT_ONCE:
+        """Over a connection that is held for this, which spares a thread and the pool."""
+        held, arguments = self._held, self._arguments(ops)
+        if held is None or len(arguments[-1]) > SENT_AT_ONCE:
             return partial(self._read_and_hold, ops)
         try:
-            line.send_command("EVALSHA", DIGEST, *arguments)
-            reply = line.read_response(timeout=patience, disconnect_on_error=False)
+            held.send_command("EVALSHA", DIGEST, *arguments)
+            reply = held.read_response(timeout=patience, disconnect_on_error=False)
         except RedisTimeout:
             return partial(self._read_late, ops)
         except RedisError:
@@ -89,22 +89,22 @@ class RedisBackend:
 
     def _read_late(self, ops: Sequence[Op]) -> list[Any]:
         try:
-            return list(orjson.loads(self._line.read_response()))
+            return list(orjson.loads(self._held.read_response()))
         except RedisError:
             self._let_go()
             return self._read_and_hold(ops)
 
     def _read_and_hold(self, ops: Sequence[Op]) -> list[Any]:
         results = self.execute(ops)
-        if self._line is None and self._client is self._node:
+        if self._held is None and self._client is self._node:
             with suppress(RedisError):
-                self._line = self._node.connection_pool.get_connection()
+                self._held = self._node.connection_pool.get_connection()
         return results
 
     def _let_go(self) -> None:
-        line, self._line = self._line, None
-        line.disconnect()
-        self._node.connection_pool.release(line)
+        held, self._held = self._held, None
+        held.disconnect()
+        self._node.connection_pool.release(held)
 
     def _connect(self) -> Redis | RedisCluster:
         with self._connecting:

@@ -15,7 +15,7 @@ Entry = tuple[str, str, str, int, float]
 """request id, method, route, status, seconds"""
 
 
-class Ledger:
+class AccessLog:
     """Its lines match those of `logs`, at a fraction of the cost of the `logging` module."""
 
     def __init__(self, access_log: bool) -> None:
@@ -24,10 +24,10 @@ class Ledger:
 
     def add(self, entry: Entry) -> None:
         if not self._entries:
-            asyncio.get_running_loop().call_soon(self._settle)
+            asyncio.get_running_loop().call_soon(self._flush)
         self._entries.append(entry)
 
-    def _settle(self) -> None:
+    def _flush(self) -> None:
         entries, self._entries = self._entries, []
         for (route, status), count in Counter([entry[2:4] for entry in entries]).items():
             metrics.series(metrics.REQUESTS, route, status).inc(count)
