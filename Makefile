@@ -1,19 +1,24 @@
-# `make demo` and `make test` each set up all they need in .venv.
+# `make demo` and `make test` each set up all they need in .venv, at the versions in constraints.txt.
 PYTHON ?= python3
 VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
 export PATH := $(abspath $(VENV))/bin:$(abspath .tools)/bin:$(PATH)
 
 # torch and faiss each bundle an OpenMP runtime, so their tests run in separate processes.
 TORCH_TESTS := tests/training tests/evaluation
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format
+.PHONY: demo test pytest lint format test-oldest lock
 
 demo: $(VENV)/.demo
 	$(BIN)/genet demo
 
-test: lint
+test: lint pytest
+
+# Compiled code checks no bounds, so the core's tests run once more with the checks on.
+pytest: $(VENV)/.dev
 	$(BIN)/pytest $(TORCH_TESTS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/core
 	$(BIN)/pytest $(addprefix --ignore=,$(TORCH_TESTS))
 
 lint: $(VENV)/.dev
@@ -26,13 +31,28 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
+# The tests, with every dependency at its lower bound in pyproject.toml.
+test-oldest:
+	mkdir -p .venv-oldest
+	$(PYTHON) scripts/oldest-versions > .venv-oldest/constraints.txt
+	NUMBA_CACHE_DIR=$(abspath .venv-oldest/numba) \
+		$(MAKE) pytest VENV=.venv-oldest CONSTRAINTS=.venv-oldest/constraints.txt
+
+# Moves constraints.txt to the newest versions that pyproject.toml allows, but for torch's.
+lock:
+	rm -rf .venv-lock
+	$(MAKE) .venv-lock/.dev VENV=.venv-lock CONSTRAINTS=/dev/null
+	.venv-lock/bin/python -m pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	rm -rf .venv-lock
+
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml $(VENV)/.torch
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable ".[$*]"
 	touch $@
 
 $(VENV)/.torch: constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"GENET needs Python 3.11 or newer; choose one with: make PYTHON=python3.12")'
+	@PYTHONPATH=core $(PYTHON) -m genet_core.systems
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	scripts/install-torch $(BIN)/python
+	scripts/install-torch $(BIN)/python $(CONSTRAINTS)
 	touch $@

@@ -16,7 +16,7 @@ from benchmarks.markdown import progress
 from benchmarks.processes import GENET, Cost, run
 from benchmarks.synthetic import Shop
 from benchmarks.wrk import Request, Target
-from genet_core.registry.storage import cache_folder
+from genet_core.registry.disk import cache_folder
 from genet_core.registry.versions import Versions
 from genet_service.fields import MAX_ROWS
 from tests.service.processes import PATIENT, RedisServer, Service

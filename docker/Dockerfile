@@ -14,7 +14,7 @@ RUN /opt/genet/bin/pip install --constraint /source/constraints.txt "/source[dem
 
 FROM build AS build-serve
 COPY . /source
-RUN /opt/genet/bin/pip install "/source[s3]"
+RUN /opt/genet/bin/pip install --constraint /source/constraints.txt "/source[s3]"
 
 FROM ${BASE} AS runtime
 RUN groupadd --gid 10001 genet \

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from genet_cli import serve, train
-from genet_core.registry.storage import cache_folder
+from genet_core.registry.disk import cache_folder
 
 DEMO = cache_folder() / "demo"
 SERVE_OPTIONS = [option for option in serve.command.params if option.name != "models"]

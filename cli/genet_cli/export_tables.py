@@ -13,7 +13,7 @@ from genet_core.engine import Engine
 from genet_core.model.item_table import SPACES
 from genet_core.model.model import Model
 from genet_core.query import Query, Repeats
-from genet_core.registry.storage import appearing
+from genet_core.registry.disk import appearing
 from genet_service.local import Recommender
 from genet_training.live.tables import Live
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from genet_core.errors import GenetError
+from genet_core.systems import require_supported_system
 
 COMMANDS = {
     "demo": "Train on real sample data once, then serve it.",
@@ -42,6 +43,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            require_supported_system()
             return super().invoke(ctx)
         except BrokenPipeError:
             raise

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from genet_core.errors import RequestError
 from genet_core.query import Listing, Query
 from genet_core.registry.versions import Versions
+from genet_core.systems import require_supported_system
 from genet_service.refusals import refusals
 from genet_service.runtime.live_model import LiveModel
 from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
@@ -33,6 +34,7 @@ class Recommender:
         redis_prefix: str | None = None,
         version: str | None = None,
     ) -> None:
+        require_supported_system()
         opened = Versions(models).open(version)
         self.store = served_store(models, redis, redis_prefix)
         self.served = LiveModel(opened, self.store)

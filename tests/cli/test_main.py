@@ -67,3 +67,27 @@ def test_mistakes_name_their_cause_and_create_nothing(tmp_path):
     assert "colour" in refusal("train", tmp_path, *models, "--set", "colour=red")
     assert "interactions" in refusal("train", tmp_path, *models)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "way"),
+    [("Windows", "AMD64", "in WSL or Docker"), ("Darwin", "x86_64", "in Docker")],
+)
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "from genet_cli.main import main; main(['serve', '--models', 'm'])",
+        "from genet_service.local import Recommender; pretend(); Recommender('m')",
+        "import runpy; runpy.run_module('genet_core.systems', run_name='__main__')",
+    ],
+    ids=["command", "recommender", "make"],
+)
+def test_another_system_is_told_the_way_at_once(entry, system, machine, way):
+    done = python(f"""
+import platform
+def pretend(): platform.system, platform.machine = lambda: {system!r}, lambda: {machine!r}
+{"" if "pretend" in entry else "pretend()"}
+{entry}
+""")
+    assert done.returncode == 1
+    assert f"for {system} on {machine}: run it {way}" in done.stderr.splitlines()[-1]

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import fsspec
 
 from genet_core.errors import GenetError
-from genet_core.registry.storage import appearing, cache_folder
+from genet_core.registry.disk import appearing, cache_folder
 
 COPIES_KEPT = 3
 

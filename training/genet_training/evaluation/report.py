@@ -6,7 +6,7 @@ from typing import Any, Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
-from genet_core.registry.storage import appearing
+from genet_core.registry.disk import appearing
 from genet_training.data.dataset import Dataset
 from genet_training.evaluation import plots
 from genet_training.evaluation.scoring import METRICS
