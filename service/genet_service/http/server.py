@@ -65,7 +65,7 @@ def _run(settings: Settings) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http="genet_service.http.protocol:Protocol",
+        http="httptools",
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,
