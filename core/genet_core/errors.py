@@ -1,5 +1,7 @@
 """One exception tree. Every message says what is wrong and what to do about it."""
 
+QUOTED = 40  # A message quotes at most this many characters of a value.
+
 
 class GenetError(Exception):
     """A mistake that the user can mend; shown without a traceback."""

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from genet_core.errors import GenetError
 
-SETTINGS_VARIABLE = "GENET_WORKER_SETTINGS"  # how workers inherit them
+SETTINGS_VARIABLE = "GENET_WORKER_SETTINGS"  # Workers inherit the settings through this variable.
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):

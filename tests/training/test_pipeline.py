@@ -7,8 +7,9 @@ import pytest
 from genet_core.engine import Engine
 from genet_core.errors import DataError
 from genet_core.query import Event, Query
-from genet_core.serialisation import npy
+from genet_core.serialisation import npy, shapes
 from genet_core.serialisation.folder import load_model, save_model
+from genet_core.serialisation.layout import CURRENT
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.pipeline import train
 from genet_training.recipes import configured
@@ -25,7 +26,9 @@ QUICK = {
 
 
 def trained(dataset, recipe="default", previous=None, **changes):
-    return train(dataset, configured(recipe, QUICK | changes), previous, progress=False)
+    result = train(dataset, configured(recipe, QUICK | changes), previous, progress=False)
+    shapes.check(result.model, CURRENT)
+    return result
 
 
 def events(rows):

@@ -17,7 +17,7 @@ from genet_training.optim import sampling
 from genet_training.ranker.questions import is_checked
 
 MOST_QUESTIONS = 2000
-FEWEST_QUESTIONS = 30  # fewer cannot show a model to be worse
+FEWEST_QUESTIONS = 30  # Fewer cannot show a model to be worse.
 CLEARLY = 2.0  # standard errors of the paired difference
 # The candidate has yet to learn the held-out events, so it may trail a rival by this share.
 TOLERATED = 0.05

@@ -50,7 +50,7 @@ class LiveColumns:
         self._trained = trained
         self.size = int(trained.numbers.shape[1])  # how many items there are
         self._numbers = dict(zip(_numeric(kinds), trained.numbers, strict=True))
-        self._copied: set[str] = set()  # the model's own columns never change
+        self._copied: set[str] = set()  # A model's column is copied before its first edit.
         self._gained: defaultdict[str, set[int]] = defaultdict(set)
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
 

@@ -21,7 +21,8 @@ class UserDirectory:
         self._model = model
         self._catalogue = catalogue
         self._joiner = Joiner.of(model.metadata.user_scheme)
-        self._erased = np.zeros(len(model.user_ids) + 1, np.bool_)  # the last stands for row -1
+        # The extra entry is the one that row -1, an unknown user, reads and writes.
+        self._erased = np.zeros(len(model.user_ids) + 1, np.bool_)
         self._any_erased = False
 
     def erase(self, user_id: str) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from genet_core.errors import RequestError
+from genet_core.errors import QUOTED, RequestError
 
 Kind = Literal["category", "number", "text"]
 Value = list[str] | float | str
@@ -30,7 +30,7 @@ def number(value: object, field: str) -> float:
     except ValueError:
         amount = math.nan
     if not math.isfinite(amount):
-        raise RequestError(field, f"expected a finite number, got {str(value)[:40]!r}")
+        raise RequestError(field, f"expected a finite number, got {str(value)[:QUOTED]!r}")
     return amount
 
 

@@ -4,6 +4,8 @@ import math
 import re
 from datetime import UTC, datetime
 
+from genet_core.errors import QUOTED
+
 MINUTE, HOUR, DAY = 60, 3600, 86_400  # seconds
 
 # Epoch units, as (smallest number read in that unit, ticks a second). Each begins in March 1973,
@@ -29,7 +31,9 @@ def epoch_seconds(value: str | int | float) -> float | None:
     else:
         seconds = _from_number(number)
     if seconds is not None and not EARLIEST <= seconds < LATEST:
-        raise ValueError(f"{text[:40]!r} is not a time between 1900 and 2200; write {_ACCEPTED}")
+        raise ValueError(
+            f"{text[:QUOTED]!r} is not a time between 1900 and 2200; write {_ACCEPTED}"
+        )
     return seconds
 
 
@@ -47,5 +51,5 @@ def _from_iso(text: str) -> float:
         fault = "is not a time in a known format"
         if _DAY_OR_MONTH_FIRST.match(text):
             fault = "is ambiguous, as its format may put the day or the month first"
-        raise ValueError(f"{text[:40]!r} {fault}; write {_ACCEPTED}") from None
+        raise ValueError(f"{text[:QUOTED]!r} {fault}; write {_ACCEPTED}") from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -44,7 +44,7 @@ def step(gru: Gru, vector: Floats, state: Floats) -> None:
         reset = _sigmoid(fed[i] + kept[i])
         update = _sigmoid(fed[dim + i] + kept[dim + i])
         half = fed[2 * dim + i] + reset * kept[2 * dim + i]
-        new = np.float32(2) * _sigmoid(half + half) - one  # tanh
+        new = np.float32(2) * _sigmoid(half + half) - one  # tanh(x) = 2 sigmoid(2x) - 1
         state[i] = (one - update) * new + update * state[i]
 
 

@@ -60,7 +60,7 @@ class Lists:
         if len(served) + k > MAX_PAGED:
             raise RequestError("cursor", f"the limit is {MAX_PAGED:,} items paged: use a filter")
         query.exclude = [*query.exclude, *served]
-        query.k = k + 1  # one more shows whether another page follows
+        query.k = k + 1  # One more item shows whether another page follows.
         answer, next_cursor = await self._answer(job), None
         if len(item_ids := answer.listing.item_ids) > k:
             next_cursor = await self._save_page(cursor, item_ids[:k], answer.degraded)

@@ -17,8 +17,9 @@ from genet_service.settings import SETTINGS_VARIABLE, Settings
 from genet_service.store.location import open_store, record_location
 from genet_service.telemetry import logs
 
-GRACE = 20
-SILENCE_ALLOWED = 120  # a worker that loads a large model must not be taken for hung
+GRACE = 20  # seconds that requests in flight get to finish, after a signal to stop
+KEEP_ALIVE = 75  # seconds; longer than the minute after which many proxies drop an idle connection
+SILENCE_ALLOWED = 120  # seconds; a worker that loads a large model must not be taken for hung
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 class Supervisor(Multiprocess):
     def keep_subprocess_alive(self) -> None:
-        """With its end of the pipe open here, a dying worker would be waited for as a hung one."""
+        """Close this process's copy of each worker's pipe, or a dead worker would seem hung."""
         for worker in self.processes:
             worker.child_conn.close()
         super().keep_subprocess_alive()
@@ -37,7 +38,7 @@ def serve(settings: Settings) -> None:
     settings.check_keys()
     logging.config.dictConfig(logs.CONFIG)
     _check_state(settings)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn raises it again when drained
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn passes it on once it is done.
     with tempfile.TemporaryDirectory(prefix="genet-metrics-") as metrics_folder:
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
@@ -49,7 +50,7 @@ def serve(settings: Settings) -> None:
 def _check_state(settings: Settings) -> None:
     models, redis, prefix = settings.models, settings.redis, settings.redis_prefix
     if (versions := Versions(models)).current() is None:
-        versions.open()  # raises the error that says how to make one
+        versions.open()  # This raises the error that says how to make one.
     with closing(open_store(models, redis, prefix)) as store:
         record_location(models, redis, prefix, store.identity)
 
@@ -68,7 +69,7 @@ def _run(settings: Settings) -> None:
         http="httptools",
         ws="none",
         lifespan="on",
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE,
         timeout_graceful_shutdown=GRACE,
         timeout_worker_healthcheck=SILENCE_ALLOWED,
     )

@@ -53,10 +53,11 @@ def record(event: Arrival, session_ttl: int, before: int = 0) -> Op:
     if event.event_id is not None:
         named = f"{len(owner)}:{owner}{event.event_id}"
         once = "once:" + blake2b(named.encode(), digest_size=12).hexdigest()
+    row = event.item_id, event.timestamp, event.event_type, event.rating
     return backend.append(
         owner,
-        event[2:7] if anonymous else event[2:6],
-        (*event[:6], event.joined_from),
+        (*row, event.event_id) if anonymous else row,
+        (event.user_id, event.session_id, *row, event.joined_from),
         cap=HISTORY_CAP,
         ttl=session_ttl if anonymous else 0,
         once=once,
@@ -73,8 +74,10 @@ def as_receipt(appended: Sequence[Any] | None) -> Receipt | None:
 
 def copy_to_user(row: Row, session_id: str, user_id: str) -> Op:
     """Record a session's row for its user, under an event_id so that a second try is harmless."""
-    seq, event_id = row[0], row[5] or f"{row[0]}@{session_id}"
-    return record(Arrival._make((user_id, session_id, *row[1:5], event_id, seq)), session_ttl=0)
+    seq, item_id, timestamp, event_type, rating, event_id = row
+    event_id = event_id or f"{seq}@{session_id}"
+    copy = Arrival(user_id, session_id, item_id, timestamp, event_type, rating, event_id, seq)
+    return record(copy, session_ttl=0)
 
 
 def read_history(owner: str, after: int = 0, limit: int = HISTORY_CAP) -> Op:

@@ -25,7 +25,7 @@ from genet_service.store.model import StoreUnavailable
 
 SCRIPT = files("genet_service.store").joinpath("redis.lua").read_text()
 DIGEST = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
-OPS_PER_CALL = 1000  # a script blocks Redis, so other clients get a turn between calls
+OPS_PER_CALL = 1000  # A script blocks Redis, so other clients get a turn between calls.
 SOCKET_TIMEOUT = 2.0
 SENT_AT_ONCE = 2**15  # bytes that a socket takes without blocking, even if Redis is frozen
 

@@ -23,7 +23,8 @@ CHANGES_A_PAGE = 200
 
 
 def operations(reads: Reads) -> list[Op]:
-    ops = [backend.changes(SHARED, reads.position, CHANGES_A_PAGE)]
+    """The changes come last, so that they are no older than the people's state."""
+    ops: list[Op] = []
     for user_id, session_id, learnt, limit in reads.people:
         if user_id is not None:
             ops += layout.read_history(USER + user_id, learnt, limit), layout.read_profile(user_id)
@@ -31,14 +32,14 @@ def operations(reads: Reads) -> list[Op]:
             ops.append(layout.read_history(SESSION + session_id, 0, limit))
         if user_id is not None or session_id is not None:
             ops.append(layout.read_gru_state(layout.owner_of(user_id, session_id)))
-    return ops
+    return [*ops, backend.changes(SHARED, reads.position, CHANGES_A_PAGE)]
 
 
 def decoded(reads: Reads, results: Sequence[Any]) -> Snapshot:
     """Takes the results in the order in which `operations` asks for them."""
     remaining = iter(results)
-    page = _page(next(remaining), reads.position)
-    return Snapshot([_person(lookup, remaining) for lookup in reads.people], page)
+    people = [_person(lookup, remaining) for lookup in reads.people]
+    return Snapshot(people, _page(next(remaining), reads.position))
 
 
 def _person(lookup: Lookup, results: Iterator[Any]) -> PersonState | None:

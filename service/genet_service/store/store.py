@@ -182,9 +182,8 @@ class Store:
             self.join({e.session_id: e.user_id for e in run[::-1] if e.session_id and e.user_id})
             ops = [layout.record(e, session_ttl, COMPANIONS * (e.item_id in watched)) for e in run]
             results += self._execute(ops + then if last else ops)
-        return [layout.as_receipt(result) for result in results[: len(events)]], results[
-            len(events) :
-        ]
+        appended, rest = results[: len(events)], results[len(events) :]
+        return list(map(layout.as_receipt, appended)), rest
 
     def _log(self, bucket: int, after: int) -> Iterator[LoggedEvent]:
         for row in self._paged(partial(backend.rows, bucket, LOG), after):

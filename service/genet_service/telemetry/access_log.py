@@ -9,7 +9,7 @@ import orjson
 
 from genet_service.telemetry import metrics
 
-LINES_PER_WRITE = 12  # stays within a pipe's atomic write, so that workers' lines do not mix
+LINES_PER_WRITE = 12  # A pipe writes this many at once, so the workers' lines do not mix.
 
 Entry = tuple[str, str, str, int, float]
 """request id, method, route, status, seconds"""
@@ -49,7 +49,7 @@ def _write_lines(entries: list[Entry]) -> None:
                 "method": method,
                 "route": route,
                 "status": status,
-                "ms": int(seconds * 1e5) / 100,
+                "ms": round(seconds * 1000, 2),
             }
         )
         for request_id, method, route, status, seconds in entries

@@ -63,5 +63,5 @@ def _forget_if_dead(pid: int) -> None:
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
-        with suppress(FileNotFoundError):  # another worker's scrape got there first
+        with suppress(FileNotFoundError):  # Another worker's scrape may get there first.
             mark_process_dead(pid)  # type: ignore[no-untyped-call]

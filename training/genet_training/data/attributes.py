@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from genet_core.errors import DataError
+from genet_core.errors import QUOTED, DataError
 from genet_core.inputs.attributes import COORDINATE_LIMITS, Kind, label
 from genet_training.data.amounts import amounts, unreadable, with_decimal, written
 from genet_training.data.columns import attribute_name
@@ -13,6 +13,11 @@ from genet_training.data.config import FILE_NAME, AttributesConfig
 from genet_training.data.table import Table
 
 Setting = TypeVar("Setting")
+
+NUMERIC_SHARE = 0.9  # A column with this share of numbers is numeric, and the rest are mistakes.
+FEW_ROWS = 40  # In so few rows, varied whole numbers may still be codes.
+SPACES_IN_TEXT = 3  # A text has this many spaces on average, and a label fewer.
+JOINED_SHARE = 0.1  # A column holds lists of labels if a larger share of its values has a "|".
 
 # The last of a name's words that is listed here hints at its kind: `brand_name`, `category_count`.
 HINTS: dict[Kind, str] = {
@@ -58,13 +63,13 @@ def infer(cells: pl.Series) -> Kind:
     if hint == "number" and len(numbers) >= len(values) / 2:
         return "number"
     varied = values.n_unique() > len(values) / 2
-    if len(numbers) and len(numbers) >= 0.9 * len(values):
+    if len(numbers) and len(numbers) >= NUMERIC_SHARE * len(values):
         if (numbers != numbers.round()).any():
             return "number"
         padded = values.str.contains(r"^0\d").any()
-        return "number" if varied and len(values) > 40 and not padded else "category"
-    wordy = values.str.count_matches(" ").sum() >= 3 * len(values)
-    joined = values.str.contains("|", literal=True).sum() > len(values) / 10
+        return "number" if varied and len(values) > FEW_ROWS and not padded else "category"
+    wordy = values.str.count_matches(" ").sum() >= SPACES_IN_TEXT * len(values)
+    joined = values.str.contains("|", literal=True).sum() > JOINED_SHARE * len(values)
     return "text" if varied and wordy and not joined else "category"
 
 
@@ -93,7 +98,7 @@ def _numbers(table: Table, cells: pl.Series) -> pl.Series:
     if len(junk := cells.filter(unreadable(table, numbers))):
         table.note(
             f"{cells.name} values that are not numbers and count as missing, "
-            f"such as {junk[0][:40]!r}: {len(junk):,}"
+            f"such as {junk[0][:QUOTED]!r}: {len(junk):,}"
         )
     limit = COORDINATE_LIMITS.get(cells.name)
     if limit and (outside := numbers.abs() > limit).any():

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from genet_core.errors import DataError
+from genet_core.errors import QUOTED, DataError
 from genet_training.data.config import FILE_NAME, AttributesConfig, TableConfig
 
+COLUMNS_LISTED = 40  # in a message
 # Compared after `_key`, best first, and only where the file has no column of our own name.
 USUAL_NAMES = {
     "user_id": "customerid visitorid reviewerid memberid clientid householdid user customer uid",
@@ -55,7 +56,7 @@ def is_header(cells: Sequence[str], layout: Layout, config: TableConfig) -> bool
 
 def choose(header: Sequence[str], layout: Layout, config: TableConfig, file: str) -> dict[str, int]:
     """Our name for each column to read, and its place in the header."""
-    found = ", ".join(repr(cell[:40]) for cell in header[:40]) or "none"
+    found = ", ".join(repr(cell[:QUOTED]) for cell in header[:COLUMNS_LISTED]) or "none"
     only = config.attributes if isinstance(config, AttributesConfig) else None
     for wanted in (*config.columns.values(), *config.ignore, *(only or ())):
         if _key(wanted) not in map(_key, header):

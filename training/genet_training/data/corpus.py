@@ -12,8 +12,8 @@ from genet_core.inputs.feedback import DEFAULT_WEIGHTS, Feedback
 from genet_training.data.dataset import Dataset, kinds
 from genet_training.data.log import Log
 
-REPEATING_SHARE = 0.02  # of events; above it, this data's users are said to repeat
-_RATING_SCALES = (1, 5, 10, 100)
+REPEATING_SHARE = 0.02  # People are said to repeat items if this share of events are repeats.
+_RATING_SCALES, _USUAL_SCALE = (1, 5, 10, 100), 5
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _feedback(dataset: Dataset) -> Feedback:
     ]
     unit = max(usual, default=(0, 1))[1]
     ratings = pl.concat([dataset.events["rating"], dataset.reviews["rating"]]).drop_nulls()
-    highest = float(ratings.to_numpy().max()) if len(ratings) else 5
+    highest = float(ratings.to_numpy().max()) if len(ratings) else _USUAL_SCALE
     return Feedback(
         types={name: weight / unit for name, weight in types.items()},
         top_rating=next((top for top in _RATING_SCALES if highest <= top), highest),

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from genet_core.errors import DataError
+from genet_core.errors import QUOTED, DataError
 from genet_core.inputs.times import EARLIEST, EPOCH_UNITS, LATEST, epoch_seconds
 from genet_training.data.amounts import written
 from genet_training.data.table import Table
@@ -112,7 +112,9 @@ def _by_setting(table: Table, time_format: str) -> pl.Series:
         raise DataError(f"time_format {time_format!r} cannot be used: {cause}") from None
     if (wrong := seconds.is_null() & cells.is_not_null()).any():
         value = cells.filter(wrong)[0]
-        table.refuse(wrong, f"timestamp {value[:40]!r} does not fit time_format {time_format!r}")
+        table.refuse(
+            wrong, f"timestamp {value[:QUOTED]!r} does not fit time_format {time_format!r}"
+        )
     return seconds
 
 

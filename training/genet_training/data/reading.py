@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from genet_core.errors import DataError
+from genet_core.errors import QUOTED, DataError
 from genet_training.data import columns
 from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
@@ -16,6 +16,8 @@ from genet_training.data.config import FILE_NAME, dotted, load_config
 from genet_training.data.dataset import Dataset
 from genet_training.data.moments import moments
 from genet_training.data.table import ENDINGS, Table, load, locate
+
+FILES_LISTED = 20  # in a message
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,11 @@ def _unused_files(folder: Path, paths: dict[columns.Layout, Path | None]) -> lis
     if paths[columns.INTERACTIONS] is None:
         raise DataError(
             f"{folder} has no interactions table (.csv, .tsv, .jsonl, each also as .gz, or "
-            f".parquet); found {', '.join(others[:20]) or 'no other file'}. Rename the file of "
+            f".parquet); found {', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the file of "
             f'events, or set file = "..." under [interactions] in {FILE_NAME}'
         )
     tables = [name for name in others if name.lower().endswith((*ENDINGS, ".json", ".xlsx"))]
-    return [f"files not used: {', '.join(tables[:20])}"] if tables else []
+    return [f"files not used: {', '.join(tables[:FILES_LISTED])}"] if tables else []
 
 
 def _events(table: Table, time_format: str | None) -> pl.DataFrame:
@@ -103,7 +105,7 @@ def _ratings(table: Table) -> pl.Series:
     ratings = amounts(table, "rating")
     if (wrong := unreadable(table, ratings)).any():
         table.refuse(
-            wrong, f"rating {table.cells['rating'].filter(wrong)[0][:40]!r} is not a number"
+            wrong, f"rating {table.cells['rating'].filter(wrong)[0][:QUOTED]!r} is not a number"
         )
     if 0 < ratings.null_count() < len(ratings):
         table.note(f"rows with no rating: {ratings.null_count():,}")

@@ -27,7 +27,7 @@ from genet_training.hypergraph import regions
 from genet_training.hypergraph.sentiment import review_edges
 from genet_training.recipes import RECIPES, Recipe
 
-BANDS = (5, 20)  # quantiles of a number, at each grain
+BANDS = (5, 20)  # A number is cut into this many bands of equal size, at each grain.
 WIDEST = 24  # An item keeps this many of its hyperedges, the rarest.
 COMMONEST_WORD = 0.5  # A word in a larger share of the rows makes no hyperedge.
 FEW_ROWS = 10  # Up to this many rows or values, no word is too common and no value is a serial.

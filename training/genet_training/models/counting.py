@@ -17,6 +17,7 @@ PERIODS = 32
 TREND_HALF_LIFE = 0.04  # as a share of all events
 FOLLOWS_STEPS, TOGETHER_STEPS = 10, 100  # how far apart two events may be to link their items
 ADJACENT_KEPT, COVISITS_KEPT, FAVOURITES_KEPT = 16, 48, 200  # links from each item, user or group
+SPREAD_POWER = 0.25  # A friend's favour is divided by this power of their items times friends.
 # Shares are taken as if there were this many more events, which shrinks those that rest on few.
 PSEUDO_COUNT, LARGE_PSEUDO_COUNT = 3, 5
 
@@ -166,7 +167,7 @@ def _eras(log: Log, periods: Floats) -> Ints:
 def _favourites(visits: Any, graph: Hypergraph) -> Links:
     """A friend's item says more the more they went, and the fewer items and friends they have."""
     spread = np.maximum(np.diff(visits.indptr) * np.diff(graph.friends.starts).clip(1), 1)
-    return _heaviest(sparse.diags_array(spread**-0.25) @ visits.log1p(), FAVOURITES_KEPT)
+    return _heaviest(sparse.diags_array(spread**-SPREAD_POWER) @ visits.log1p(), FAVOURITES_KEPT)
 
 
 def _peers(pairs: Any, graph: Hypergraph) -> Links:

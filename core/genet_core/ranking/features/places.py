@@ -15,6 +15,7 @@ PLACES = 96  # This many of the person's newest places count,
 PLACE_DECAY = 0.98  # and each weighs this share of the one after it.
 BLOCK_KM, DISTRICT_KM, CITY_KM = 0.2, 2, 30  # At such a distance, a place counts for half.
 _FURTHEST = np.float32(np.log((2 * EARTH_KM) ** 2))  # log of the square of the globe's diameter
+_CLOSENESS_SCALE = np.float32(10)  # brings closeness into the range of the other features
 _SAME_SPOT = np.float32(0.001)  # square km; about 30 m
 
 
@@ -71,7 +72,7 @@ def position(item_table: ItemTable, item: int) -> tuple[np.float32, np.float32, 
 @inner
 def _closeness(square_km: np.float32) -> np.float32:
     """From 0 at the far side of the globe to about 2.6 on the spot, by the log of the distance."""
-    return np.float32(_FURTHEST - np.log(square_km + _SAME_SPOT)) / np.float32(10)
+    return np.float32(_FURTHEST - np.log(square_km + _SAME_SPOT)) / _CLOSENESS_SCALE
 
 
 @inner
