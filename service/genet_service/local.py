@@ -1,6 +1,7 @@
 """Recommendations inside your own process, with no server."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from threading import Lock
 from typing import Any, Self
@@ -16,6 +17,7 @@ from genet_service.runtime.live_model import LiveModel
 from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
 from genet_service.store.location import served_store
 from genet_service.store.model import Reads
+from genet_service.store.store import Store
 
 
 class Recommender:
@@ -53,14 +55,10 @@ class Recommender:
         return self._ask(SimilarRequest, item_id=item_id, **options)
 
     def answer(self, queries: Sequence[Query]) -> list[Listing]:
-        """Many lists at once, which is several times faster. Fills the queries with live state."""
+        """Many lists at once, which is several times faster. A query's events follow its user's."""
         with self._lock:
             if self.store:
-                people = [self.served.lookup(query.user_id) for query in queries]
-                snapshot = self.store.snapshot(Reads(people, self.served.position))
-                self.served.catch_up(self.store, snapshot.page)
-                for query, state in zip(queries, snapshot.people, strict=True):
-                    self.served.fill(query, state)
+                queries = self._with_live_state(self.store, queries)
             answers = self.served.engine.answer(queries)
         return list(map(_listing, answers))
 
@@ -73,6 +71,17 @@ class Recommender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _with_live_state(self, store: Store, queries: Sequence[Query]) -> list[Query]:
+        people = [self.served.lookup(query.user_id) for query in queries]
+        snapshot = store.snapshot(Reads(people, self.served.position))
+        self.served.catch_up(store, snapshot.page)
+        filled = list(map(copy, queries))
+        for query, given, state in zip(filled, queries, snapshot.people, strict=True):
+            self.served.fill(query, state)
+            if state and given.events:
+                query.events = [*state.events, *given.events]
+        return filled
 
     def _ask(
         self, schema: type[RecommendRequest | NextRequest | SimilarRequest], **fields: Any

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from genet_core.errors import RequestError
+from genet_core.query import Event, Query
 from genet_service.local import Recommender
 from genet_service.store.location import open_store
 from genet_service.store.model import Arrival, PostedItem
@@ -58,3 +59,14 @@ def test_live_state_shows_in_the_next_call(models):
             store.erase("u2")
             assert {first, second}.isdisjoint(recommender.recommend("u1", repeats="never").item_ids)
             assert recommender.recommend("u2").source == "popular"
+
+
+def test_a_querys_own_events_follow_the_live_ones(models):
+    first, second = Event("i2"), Event("i8")
+    (expected,) = Recommender(models).answer([Query("next", "u1", [first, second])])
+    with closing(open_store(models, None)) as store:
+        store.record([Arrival("u1", None, first.item_id)], session_ttl=0)
+    query = Query("next", "u1", [second])
+    with Recommender(models) as recommender:
+        assert recommender.answer([query, query]) == [expected, expected]
+    assert query == Query("next", "u1", [second])
