@@ -57,8 +57,8 @@ def _unused_files(folder: Path, paths: dict[columns.Layout, Path | None]) -> lis
     if paths[columns.INTERACTIONS] is None:
         raise DataError(
             f"{folder} has no interactions table (.csv, .tsv, .jsonl, each also as .gz, or "
-            f".parquet); found {', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the file of "
-            f'events, or set file = "..." under [interactions] in {FILE_NAME}'
+            f".parquet); found {', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the "
+            f'file of events, or set file = "..." under [interactions] in {FILE_NAME}'
         )
     tables = [name for name in others if name.lower().endswith((*ENDINGS, ".json", ".xlsx"))]
     return [f"files not used: {', '.join(tables[:FILES_LISTED])}"] if tables else []
