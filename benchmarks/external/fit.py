@@ -2,7 +2,7 @@
 
 Runs in the peers' environment: fit.py PEER SETTINGS TASK OUT. SETTINGS is JSON, and TASK a JSON
 file of `items` (their number), `trained` (each person's items, oldest first), `asked` (likewise,
-for each question), `batch` (each question's person, or null) and `labels` (each item's).
+for each question), `askers` (each question's person, or null) and `labels` (each item's).
 OUT gets `questions` [questions, dim], `items` [items, dim] and the `seconds` that fitting took.
 """
 
@@ -43,8 +43,8 @@ def lightfm(task, epochs, labels):
     from lightfm import LightFM
 
     rows = [*task["trained"], []]
-    batch = [-1 if person is None else person for person in task["batch"]]
-    for person, history in reversed(list(zip(task["batch"], task["asked"], strict=True))):
+    askers = [-1 if person is None else person for person in task["askers"]]
+    for person, history in reversed(list(zip(task["askers"], task["asked"], strict=True))):
         if person is not None:
             rows[person] = history
     features = sparse.identity(task["items"], np.float32, "csr")
@@ -54,7 +54,7 @@ def lightfm(task, epochs, labels):
     model.fit(counts(rows, task["items"]).sign(), item_features=features, epochs=epochs)
     biases, items = model.get_item_representations(features)
     people = np.column_stack([model.user_embeddings, np.ones(len(rows))])
-    return lambda: (people[batch], np.column_stack([items, biases]))
+    return lambda: (people[askers], np.column_stack([items, biases]))
 
 
 def sasrec(task, epochs, dropout):

@@ -12,8 +12,6 @@ from unittest.mock import MagicMock
 import cornac
 import numpy as np
 
-from genet_core.serialisation.folder import save_model
-
 DIM = 64
 
 
@@ -29,7 +27,7 @@ def save_for_cornac(histories, items, folder):
         uir_tuple=(pairs[:, 0].copy(), pairs[:, 1].copy(), np.ones(len(pairs))),
     )
     model = cornac.models.BPR(k=DIM, max_iter=30, learning_rate=0.05, seed=0).fit(dataset)
-    save_model(model, str(folder), save_trainset=True)
+    model.save(str(folder), save_trainset=True)
     return model
 
 
