@@ -92,7 +92,7 @@ class Task:
                 "items": len(self._columns),
                 "trained": self._trained,
                 "asked": [self._numbered(self.split.history(query)) for query in self._queries],
-                "batch": [people.get((query.user_id, False)) for query in self._queries],
+                "askers": [people.get((query.user_id, False)) for query in self._queries],
                 "labels": self._labels(),
             }
         )
