@@ -8,7 +8,7 @@ An operation is a tuple of its name, its bucket and its arguments, made by a fun
 """
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import orjson
@@ -25,6 +25,10 @@ Late = Callable[[], list[Any]]
 
 
 class Backend(Protocol):
+    @property
+    def sharded(self) -> bool:
+        """Whether the buckets lie on several servers, each of which can lose its own."""
+
     def execute(self, ops: Sequence[Op]) -> list[Any]:
         """Apply each operation atomically, in order within a bucket; one result for each.
 
@@ -36,6 +40,12 @@ class Backend(Protocol):
 
         One call at a time, which lasts until the `Late` that it may give has been called.
         """
+
+    def keys(self, start: str) -> Iterator[str]:
+        """The keys of rows that start with this plain word, in any order, perhaps twice."""
+
+    def scrub(self) -> None:
+        """Leave no copy on disk of what was deleted, as far as the back end can."""
 
     def close(self) -> None: ...
 

@@ -5,8 +5,8 @@ import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.resources import files
 from typing import Any
@@ -25,7 +25,6 @@ from genet_service.store.model import StoreUnavailable
 
 SCRIPT = files("genet_service.store").joinpath("redis.lua").read_text()
 DIGEST = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
-OPS_PER_CALL = 1000  # A script blocks Redis, so other clients get a turn between calls.
 SOCKET_TIMEOUT = 2.0
 SENT_AT_ONCE = 2**15  # bytes that a socket takes without blocking, even if Redis is frozen
 
@@ -53,19 +52,28 @@ class RedisBackend:
         except ValueError:
             raise GenetError("--redis takes a URL such as redis://localhost:6379/0") from None
 
+    @property
+    def sharded(self) -> bool:
+        with self._reaching() as client:
+            return isinstance(client, RedisCluster)
+
     def execute(self, ops: Sequence[Op]) -> list[Any]:
-        results: list[Any] = []
-        try:
-            client = self._client or self._connect()
-            for start in range(0, len(ops), OPS_PER_CALL):
-                part = ops[start : start + OPS_PER_CALL]
-                if isinstance(client, RedisCluster):
-                    results += self._scatter(client, part)
-                else:
-                    results += self._call(client, part)
-        except (RedisError, RedisClusterException) as error:
-            raise StoreUnavailable(f"Redis at {public_url(self._url)}: {error}") from error
-        return results
+        with self._reaching() as client:
+            if not ops:
+                return []
+            if isinstance(client, RedisCluster):
+                return self._scatter(client, ops)
+            return list(self._call(client, ops))
+
+    def keys(self, start: str) -> Iterator[str]:
+        pattern = re.compile(rf"{re.escape(self._prefix)}:{{\d+}}:({start}.*)", re.DOTALL)
+        with self._reaching() as client:
+            for key in client.scan_iter(f"{self._prefix}:{{*}}:{start}*", 1000):
+                if found := pattern.fullmatch(key.decode()):
+                    yield found[1]
+
+    def scrub(self) -> None:
+        """Only a rewrite clears the append-only file, and that is the operator's to start."""
 
     def read(self, ops: Sequence[Op], patience: float) -> list[Any] | Late:
         """Over a connection that is held for this, which spares a thread and the pool."""
@@ -86,6 +94,13 @@ class RedisBackend:
         if self._client is not None:
             self._client.close()
         self._node.close()
+
+    @contextmanager
+    def _reaching(self) -> Iterator[Redis | RedisCluster]:
+        try:
+            yield self._client or self._connect()
+        except (RedisError, RedisClusterException) as error:
+            raise StoreUnavailable(f"Redis at {public_url(self._url)}: {error}") from error
 
     def _read_late(self, ops: Sequence[Op]) -> list[Any]:
         try:

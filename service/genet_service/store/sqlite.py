@@ -4,8 +4,8 @@ import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,8 @@ FIELDS = "SELECT json_group_object(name, json(value)) FROM fields"
 class SqliteBackend:
     """Keeps one connection for each calling thread, so that reads do not wait for writes."""
 
+    sharded = False
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connections: dict[int, sqlite3.Connection] = {}
@@ -54,20 +56,35 @@ class SqliteBackend:
 
     def execute(self, ops: Sequence[Op]) -> list[Any]:
         writes = any(op[0] in WRITES for op in ops)
-        try:
-            db = self._connections.get(threading.get_ident()) or self._connect()
-            with self._writing if writes else nullcontext(), db:
-                return _Transaction(db).run(ops, writes)
-        except sqlite3.Error as error:
-            raise StoreUnavailable(f"SQLite file {self._path}: {error}") from error
+        with self._reaching() as db, self._writing if writes else nullcontext(), db:
+            return _Transaction(db).run(ops, writes)
 
     def read(self, ops: Sequence[Op], patience: float) -> Late:
         """Nothing bounds the time that a disk takes."""
         return partial(self.execute, ops)
 
+    def keys(self, start: str) -> Iterator[str]:
+        with self._reaching() as db:
+            found = db.execute("SELECT DISTINCT key FROM rows WHERE key GLOB ?", (f"{start}*",))
+            return iter([key for (key,) in found])
+
+    def scrub(self) -> None:
+        """Deleted rows are zeroed in the file, but the write-ahead log has their old pages."""
+        with self._reaching() as db, self._writing:
+            busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise StoreUnavailable(f"another program is still reading {self._path}")
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
+
+    @contextmanager
+    def _reaching(self) -> Iterator[sqlite3.Connection]:
+        try:
+            yield self._connections.get(threading.get_ident()) or self._connect()
+        except sqlite3.Error as error:
+            raise StoreUnavailable(f"SQLite file {self._path}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(

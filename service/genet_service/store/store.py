@@ -26,6 +26,7 @@ from genet_service.store.model import (
 )
 
 PAGE = 1000
+OPS_A_CALL = 1000  # A call blocks the store, so other clients get a turn between calls.
 TRIM, TRIM_PAUSE = 5000, 0.02  # The log is trimmed in steps, so that the service can write.
 
 
@@ -34,7 +35,6 @@ class Store:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._execute = backend.execute
 
     def close(self) -> None:
         self._backend.close()
@@ -173,6 +173,11 @@ class Store:
         seqs = [event.seq for event in self._log(bucket, 0) if event.user_id == user_id]
         keys = owner, GRU_STATE + owner, PROFILE + owner
         self._execute([backend.remove(bucket, LOG, seqs), *(backend.drop(bucket, k) for k in keys)])
+        self._backend.scrub()
+
+    def _execute(self, ops: Sequence[Op]) -> list[Any]:
+        calls = (ops[start : start + OPS_A_CALL] for start in range(0, len(ops), OPS_A_CALL))
+        return [result for call in calls for result in self._backend.execute(call)]
 
     def _record(
         self, events: Sequence[Arrival], session_ttl: int, watched: Container[str], then: list[Op]
