@@ -6,7 +6,9 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from genet_core.errors import GenetError, ModelError
+from genet_core.registry.storage import open_storage
 from genet_core.registry.versions import Versions
+from tests.service.processes import until
 
 
 def publish(versions, content=b"weights", promote=True, **facts):
@@ -89,6 +91,42 @@ def test_the_folder_can_be_moved(tmp_path):
     first, second = (publish(Versions(tmp_path / "here")) for _ in range(2))
     moved = Versions(shutil.move(tmp_path / "here", tmp_path / "there"))
     assert (moved.open().manifest.version, moved.rollback()) == (second, first)
+
+
+@pytest.mark.parametrize("host", ["", "localhost"])
+def test_a_file_url_is_the_plain_path(tmp_path, host):
+    folder = tmp_path / "new" / "my models"
+    versions = Versions(folder.as_uri().replace("//", f"//{host}", 1))
+    versions.storage.check_writable()
+    version = publish(versions)
+    assert versions.open().folder == folder / "versions" / version
+
+
+def test_a_file_url_with_a_host_is_refused():
+    with pytest.raises(GenetError, match="absolute path"):
+        Versions("file://srv/models")
+
+
+def test_a_fingerprint_tells_a_file_from_its_copy(models):
+    storage, copy = open_storage(models), open_storage(f"{models}-copy")
+    assert storage.fingerprint("note") is None
+    for one in (storage, copy):
+        one.write("note", b"same")
+    taken = storage.fingerprint("note")
+    storage.write("other", b"")
+    assert open_storage(models).fingerprint("note") == taken != copy.fingerprint("note")
+    until(lambda: storage.write("note", b"same") or storage.fingerprint("note") != taken)
+
+
+def test_a_fingerprint_follows_its_folder_but_not_its_inode(tmp_path):
+    open_storage(tmp_path / "here").write("note", b"same")
+    taken = open_storage(tmp_path / "here").fingerprint("note")
+    moved = open_storage((tmp_path / "here").rename(tmp_path / "there"))
+    assert moved.fingerprint("note") == taken
+    note = tmp_path / "there" / "note"
+    shutil.copy2(note, tmp_path / "backup")
+    # A restore in place keeps the inode, the content and the modification time.
+    until(lambda: shutil.copy2(tmp_path / "backup", note) and moved.fingerprint("note") != taken)
 
 
 def test_a_half_published_version_is_unseen_and_swept_once_old(models):

@@ -20,6 +20,15 @@ class Disk:
         """The inode stays the same when the folder is renamed, or mounted at another path."""
         return f"inode {self._root.stat().st_ino}"
 
+    def fingerprint(self, name: str) -> str | None:
+        """A copy can keep a file's modification time, but never the time of its last change."""
+        path = self._root / name
+        try:
+            status, volume = path.stat(), os.statvfs(path).f_fsid
+        except FileNotFoundError:
+            return None
+        return f"inode {status.st_ino} of volume {volume}, changed at {status.st_ctime_ns}"
+
     def check_writable(self) -> None:
         nearest = next(path for path in (self._root, *self._root.parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):

@@ -33,9 +33,15 @@ class ObjectStore:
     def identity(self) -> str:
         return str(self._root)
 
+    def fingerprint(self, name: str) -> str | None:
+        with self._reaching(name) as path, suppress(FileNotFoundError):
+            return f"{path}, modified at {self._files.modified(path).timestamp()}"
+        return None
+
     def check_writable(self) -> None:
         self.write(".probe", b"")
-        self.remove(".probe")
+        with suppress(OSError):  # A user who may write but not delete can still train.
+            self.remove(".probe")
 
     def read(self, name: str) -> bytes | None:
         with self._reaching(name) as path, suppress(FileNotFoundError):
@@ -55,6 +61,9 @@ class ObjectStore:
     def remove(self, name: str) -> None:
         with self._reaching(name) as path, suppress(FileNotFoundError):
             self._files.rm(path, recursive=True)
+            # s3fs ignores the files that a bulk delete is denied. Deleting one alone raises that.
+            for left in self._files.find(path):
+                self._files.rm_file(left)
 
     def upload(self, source: Path, folder: str, last: str) -> None:
         try:

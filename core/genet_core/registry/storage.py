@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import unquote
 
+from genet_core.errors import GenetError
 from genet_core.registry.disk import Disk
 
 
@@ -12,6 +14,12 @@ class Storage(Protocol):
 
     def identity(self) -> str:
         """What tells this folder from a copy of it."""
+
+    def fingerprint(self, name: str) -> str | None:
+        """What tells this very file from any copy of it, or None if there is no such file.
+
+        Writing the file changes it. On disk, renaming its folder or mounting it elsewhere does not.
+        """
 
     def check_writable(self) -> None:
         """Fail now if a write would, and leave nothing behind."""
@@ -35,13 +43,27 @@ class Storage(Protocol):
         """A local folder with the content of one that never changes, which `verify` passed."""
 
 
+def local_path(location: str | Path) -> Path | None:
+    """The path that a plain path or a file:// URL names, or None for any other URL."""
+    scheme, separator, rest = str(location).partition("://")
+    if not separator:
+        return Path(location)
+    if scheme.lower() != "file":
+        return None
+    host, slash, path = rest.partition("/")
+    if host not in ("", "localhost") or not slash:
+        raise GenetError("a file URL takes an absolute path and no host, as in file:///srv/models")
+    return Path("/", unquote(path))
+
+
 def is_url(location: str | Path) -> bool:
-    return "://" in str(location)
+    """Whether it lies in an object store."""
+    return local_path(location) is None
 
 
 def open_storage(location: str | Path) -> Storage:
-    if not is_url(location):
-        return Disk(Path(location).absolute())
+    if path := local_path(location):
+        return Disk(path.absolute())
     from genet_core.registry.object_store import ObjectStore
 
     return ObjectStore(str(location))
