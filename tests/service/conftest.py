@@ -3,13 +3,32 @@ import uuid
 import pytest
 
 from tests.publishing import publish
-from tests.service.processes import PATIENT, RedisServer, Service
+from tests.service.processes import PATIENT, GuardedRedis, RedisCluster, RedisServer, Service
 
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     with RedisServer(tmp_path_factory.mktemp("redis")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def valkey_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("valkey"), program="valkey-server") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def guarded_redis(tmp_path_factory):
+    """Over TLS, for a user who is limited to prefixes that start with `genet`."""
+    with GuardedRedis(tmp_path_factory.mktemp("guarded")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import psutil
@@ -18,6 +18,10 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 PATIENT = ("--store-timeout", "10")  # so that a busy test machine degrades no list
+RIGHTS = (  # all that the docs ask for, with the prefixes of the tests
+    "~genet* -@all +@hash +@string +@sortedset +@keyspace -@dangerous "
+    "+eval +evalsha +time +cluster|info +cluster|slots"
+)
 
 
 def free_port():
@@ -38,14 +42,15 @@ def until(condition, seconds=20):
 
 
 class RedisServer:
-    def __init__(self, folder, *options):
-        if not shutil.which("redis-server"):
-            pytest.skip("redis-server is not installed")
+    def __init__(self, folder, *options, program="redis-server"):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
         folder.mkdir(parents=True, exist_ok=True)
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
+        self.folder, self.port = folder, free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"redis://{self.address}"
         self.client = redis.Redis(port=self.port, host="127.0.0.1", retry=Retry(NoBackoff(), 0))
-        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._command = [program, "--bind", "127.0.0.1", "--port", str(self.port)]
         self._command += ["--dir", str(folder), "--save", "", *options]
 
     def start(self):
@@ -62,6 +67,117 @@ class RedisServer:
 
     def __exit__(self, *_):
         self.kill()
+
+
+class GuardedRedis(RedisServer):
+    """Its `url` has TLS and a user with the fewest rights. Its `client` has neither."""
+
+    def __init__(self, folder):
+        if not shutil.which("openssl"):
+            pytest.skip("openssl is not installed")
+        port, key, certificate = free_port(), folder / "key.pem", folder / "certificate.pem"
+        super().__init__(
+            folder,
+            *("--tls-port", str(port), "--tls-auth-clients", "no"),
+            *("--tls-cert-file", str(certificate), "--tls-key-file", str(key)),
+            *("--user", "shop", "on", ">hunter2", *RIGHTS.split()),
+        )
+        request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+        request += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+        subprocess.run(request, check=True, capture_output=True)
+        self.url = f"rediss://shop:hunter2@127.0.0.1:{port}?ssl_ca_certs={certificate}"
+
+
+class RedisCluster:
+    """Three primaries, each with so many replicas. Its `url` names the first primary."""
+
+    def __init__(self, folder, *options, replicas=0):
+        self._options, self._replicas = options, replicas
+        self._running = ExitStack()
+        self.nodes = [self._node(folder / f"node{n}") for n in range(3 * (1 + replicas))]
+
+    @property
+    def url(self):
+        return self.nodes[0].url
+
+    def __enter__(self):
+        try:
+            self._start()
+            addresses = [node.address for node in self.nodes]
+            self.manage("create", *addresses, "--cluster-replicas", self._replicas)
+            until(self._whole, 60)
+        except BaseException:
+            self._running.close()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self._running.close()
+
+    def manage(self, *arguments):
+        command = ["redis-cli", "--cluster", *map(str, arguments), "--cluster-yes"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stdout[-1000:] + done.stderr
+
+    def owner(self, key):
+        slot = self.nodes[0].client.cluster("keyslot", key)
+        ranges = self.nodes[0].client.execute_command("CLUSTER", "SLOTS")
+        (port,) = (primary[1] for first, last, primary, *_ in ranges if first <= slot <= last)
+        return next(node for node in self.nodes if node.port == port)
+
+    @contextmanager
+    def migrating(self, key, target=None):
+        """Hold the key's slot half-way: the key has moved, and the slot's other keys have not."""
+        source = self.owner(key)
+        target = target or next(node for node in self.nodes[:3] if node is not source)
+        slot = source.client.cluster("keyslot", key)
+        source_id, target_id = (node.client.cluster("myid") for node in (source, target))
+        target.client.cluster("setslot", slot, "importing", source_id)
+        source.client.cluster("setslot", slot, "migrating", target_id)
+        source.client.migrate("127.0.0.1", target.port, key, 0, 10_000)
+        try:
+            yield
+        finally:
+            if rest := source.client.cluster("getkeysinslot", slot, 100_000):
+                source.client.migrate("127.0.0.1", target.port, rest, 0, 10_000)
+            for node in (target, source):
+                node.client.cluster("setslot", slot, "node", target_id)
+            until(self._agreed)
+
+    def change_addresses(self):
+        """Restart every node, with its data, on another port."""
+        old, self.nodes = self.nodes, [self._node(node.folder) for node in self.nodes]
+        for node in old:
+            node.client.save()
+        self._running.close()
+        for node in old:
+            known = (node.folder / "nodes.conf").read_text()
+            for before, after in zip(old, self.nodes, strict=True):
+                known = known.replace(f":{before.port}@{before.bus}", f":{after.port}@{after.bus}")
+            (node.folder / "nodes.conf").write_text(known)
+        self._start()
+        until(self._whole, 60)
+
+    def _node(self, folder):
+        bus = free_port()
+        clustered = "--cluster-enabled", "yes", "--cluster-port", str(bus)
+        node = RedisServer(folder, *clustered, "--repl-diskless-sync-delay", "0", *self._options)
+        node.bus = bus
+        return node
+
+    def _start(self):
+        for node in self.nodes:
+            self._running.enter_context(node)
+
+    def _whole(self):
+        links = [node.client.info("replication").get("master_link_status") for node in self.nodes]
+        states = {node.client.cluster("info")["cluster_state"] for node in self.nodes}
+        return links.count("up") == 3 * self._replicas and states == {"ok"}
+
+    def _agreed(self):
+        return (
+            len({str(node.client.execute_command("CLUSTER", "SLOTS")) for node in self.nodes}) == 1
+        )
 
 
 class Service:

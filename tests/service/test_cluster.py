@@ -1,6 +1,5 @@
 """Two replicas of the service over a real Redis Cluster of three primaries and three replicas."""
 
-import subprocess
 import time
 from contextlib import ExitStack, closing
 
@@ -8,33 +7,19 @@ import pytest
 
 from genet_service.store.location import open_store
 from tests.service.load import Writer, repeating
-from tests.service.processes import PATIENT, RedisServer, Service, free_port, until
-
-CLUSTERED = ("--cluster-enabled", "yes", "--cluster-node-timeout", "1500")
-
-
-def role(node):
-    return node.client.info("replication")
-
-
-def whole(nodes):
-    linked = sum(role(node).get("master_link_status") == "up" for node in nodes)
-    return linked == 3 and all(n.client.cluster("info")["cluster_state"] == "ok" for n in nodes)
+from tests.service.processes import PATIENT, RedisCluster, Service, until
 
 
 @pytest.fixture(scope="module")
-def nodes(tmp_path_factory):
-    with ExitStack() as stack:
-        nodes = []
-        for _ in range(6):
-            options = "--cluster-port", str(free_port()), "--repl-diskless-sync-delay", "0"
-            node = RedisServer(tmp_path_factory.mktemp("node"), *CLUSTERED, *options)
-            nodes.append(stack.enter_context(node))
-        addresses = [f"127.0.0.1:{node.port}" for node in nodes]
-        create = ["redis-cli", "--cluster", "create", *addresses, "--cluster-replicas", "1"]
-        subprocess.run([*create, "--cluster-yes"], check=True, capture_output=True, timeout=60)
-        until(lambda: whole(nodes), 60)
-        yield nodes
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("replicated")
+    with RedisCluster(folder, "--cluster-node-timeout", "1500", replicas=1) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def nodes(cluster):
+    return cluster.nodes
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +47,21 @@ def test_what_one_replica_takes_the_other_serves(nodes, replicas):
     assert all(node.client.dbsize() for node in nodes)
 
 
+def test_a_migration_that_is_held_half_way_gives_no_wrong_answer(cluster, replicas, fresh):
+    one, _ = replicas
+    one.add(name := fresh(), "i1", "i2")
+    (key,) = {key for node in cluster.nodes for key in node.client.keys(f"*}}:user:{name}")}
+    with cluster.migrating(key):
+        assert one.post("/recommend", user_id=name)["degraded"]
+        events = [{"user_id": name, "item_id": "refused"}]
+        assert one.http.post("/events", json={"events": events}).status_code == 503
+    one.add(name, "i3")
+    assert one.history(name) == ["i1", "i2", "i3"]
+
+
 def test_a_failover_under_load_fails_no_list_and_needs_no_restart(nodes, replicas):
     """The node that dies is the one that the services were pointed at."""
-    assert role(nodes[0])["role"] == "master"
+    assert nodes[0].client.info("replication")["role"] == "master"
 
     def ask(n):
         assert len(replicas[n % 2].ids(user_id=f"u{n % 100}")) == 10

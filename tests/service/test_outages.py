@@ -2,11 +2,11 @@
 
 import signal
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
-from genet_service.store.location import open_store
+from tests.service.histories import Histories
 from tests.service.load import Writer, burst, repeating
 from tests.service.processes import RedisServer, until
 
@@ -157,12 +157,11 @@ def test_every_key_expires_or_is_capped(service, redis):
             (*DURABLE, "--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"),
             ["set its policy to noeviction"],
         ),
+        ((*DURABLE, "--maxmemory-policy", "volatile-lru"), ["set its policy to noeviction"]),
     ],
 )
 def test_a_redis_that_may_forget_is_reported(options, advice, tmp_path, caplog):
-    with (
-        RedisServer(tmp_path, *options) as redis,
-        closing(open_store(tmp_path, redis.url)) as store,
-    ):
-        store.backlog()
+    with RedisServer(tmp_path, *options) as redis, Histories(redis.url) as histories:
+        histories.add("u", "A")
+        histories.add("u", "B")
     assert [message.rpartition(": ")[2] for message in caplog.messages] == advice

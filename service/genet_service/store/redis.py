@@ -1,34 +1,37 @@
 """The Redis back end: one script call for a whole batch, or one for each bucket in a cluster."""
 
 import hashlib
-import logging
 import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
-from redis import Redis, RedisCluster
-from redis.backoff import NoBackoff
-from redis.exceptions import NoScriptError, RedisClusterException, RedisError
+from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptError, RedisError
 from redis.exceptions import TimeoutError as RedisTimeout
-from redis.retry import Retry
 
 from genet_core.errors import GenetError
-from genet_service.store.backend import Late, Op
+from genet_service.store.backend import SHARED, Late, Op
 from genet_service.store.model import StoreUnavailable
+from genet_service.store.redis_cluster import Cluster
+from genet_service.store.redis_node import Node
+from genet_service.store.redis_primary import Primary
+from genet_service.store.redis_url import connection_options
 
-SCRIPT = files("genet_service.store").joinpath("redis.lua").read_text()
+# A demoted primary would go on answering reads, so every call ends with a write that changes
+# nothing, which a replica refuses. It comes last, as a script that has written may pass maxmemory.
+SCRIPT = f"""local function run() {files("genet_service.store").joinpath("redis.lua").read_text()}
+end
+local results, probe = run(), redis.pcall('PERSIST', KEYS[1])
+return type(probe) == 'table' and probe.err:find('^READONLY') and probe or results
+"""
 DIGEST = hashlib.sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
-SOCKET_TIMEOUT = 2.0
 SENT_AT_ONCE = 2**15  # bytes that a socket takes without blocking, even if Redis is frozen
-
-log = logging.getLogger(__name__)
 
 
 def public_url(url: str) -> str:
@@ -43,32 +46,36 @@ class RedisBackend:
     def __init__(self, url: str, prefix: str) -> None:
         if not re.fullmatch(r"[\w.:-]{1,64}", prefix, re.ASCII):
             raise GenetError("--redis-prefix takes 1 to 64 letters, digits and the signs _ . : -")
-        self._url, self._prefix = url, prefix
-        self._client: Redis | RedisCluster | None = None
-        self._held: Any = None
+        self._url, self._prefix, self._options = url, prefix, connection_options(url)
+        self._servers: Primary | Cluster | None = None
         self._connecting = threading.Lock()
-        try:
-            self._node = Redis.from_url(url, **_client_options())
-        except ValueError:
-            raise GenetError("--redis takes a URL such as redis://localhost:6379/0") from None
+        self._held: Any = None
+        self._holding = ExitStack()
 
     @property
     def sharded(self) -> bool:
-        with self._reaching() as client:
-            return isinstance(client, RedisCluster)
+        if self._servers is not None:
+            return isinstance(self._servers, Cluster)
+        with self._reaching() as servers:
+            return isinstance(servers, Cluster)
 
     def execute(self, ops: Sequence[Op]) -> list[Any]:
-        with self._reaching() as client:
+        with self._reaching() as servers:
             if not ops:
                 return []
-            if isinstance(client, RedisCluster):
-                return self._scatter(client, ops)
-            return list(self._call(client, ops))
+            if isinstance(servers, Primary):
+                (results,) = self._run(servers, {ops[0][1]: ops}).values()
+                return results
+            groups: dict[int, list[Op]] = defaultdict(list)
+            for op in ops:
+                groups[op[1]].append(op)
+            by_bucket = {bucket: iter(got) for bucket, got in self._run(servers, groups).items()}
+            return [next(by_bucket[op[1]]) for op in ops]
 
     def keys(self, start: str) -> Iterator[str]:
         pattern = re.compile(rf"{re.escape(self._prefix)}:{{\d+}}:({start}.*)", re.DOTALL)
-        with self._reaching() as client:
-            for key in client.scan_iter(f"{self._prefix}:{{*}}:{start}*", 1000):
+        with self._reaching() as servers:
+            for key in servers.scan(f"{self._prefix}:{{*}}:{start}*"):
                 if found := pattern.fullmatch(key.decode()):
                     yield found[1]
 
@@ -77,11 +84,11 @@ class RedisBackend:
 
     def read(self, ops: Sequence[Op], patience: float) -> list[Any] | Late:
         """Over a connection that is held for this, which spares a thread and the pool."""
-        held, arguments = self._held, self._arguments(ops)
-        if held is None or len(arguments[-1]) > SENT_AT_ONCE:
+        held, encoded = self._held, orjson.dumps(ops)
+        if held is None or len(encoded) > SENT_AT_ONCE:
             return partial(self._read_and_hold, ops)
         try:
-            held.send_command("EVALSHA", DIGEST, *arguments)
+            held.send_command("EVALSHA", DIGEST, 1, self._absent(ops[0][1]), self._prefix, encoded)
             reply = held.read_response(timeout=patience, disconnect_on_error=False)
         except RedisTimeout:
             return partial(self._read_late, ops)
@@ -91,16 +98,51 @@ class RedisBackend:
         return list(orjson.loads(reply))
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-        self._node.close()
+        if self._held is not None:
+            self._let_go()
+        if self._servers is not None:
+            self._servers.close()
 
     @contextmanager
-    def _reaching(self) -> Iterator[Redis | RedisCluster]:
+    def _reaching(self) -> Iterator[Primary | Cluster]:
         try:
-            yield self._client or self._connect()
-        except (RedisError, RedisClusterException) as error:
-            raise StoreUnavailable(f"Redis at {public_url(self._url)}: {error}") from error
+            yield self._servers or self._connect()
+        except RedisError as error:
+            where = f"Redis at {public_url(self._url)}"
+            raise StoreUnavailable(f"{where}: {self._explained(error)}") from error
+
+    def _explained(self, error: RedisError) -> str:
+        if isinstance(error, AuthenticationError):
+            return f"the user name or password in --redis is wrong or missing ({error})"
+        if isinstance(error, NoPermissionError):
+            return f"its user lacks a right to a command or to the keys {self._prefix}:* ({error})"
+        return str(error)
+
+    def _connect(self) -> Primary | Cluster:
+        with self._connecting:
+            if self._servers is None:
+                with closing(Node(self._options)) as node:
+                    clustered = node.hello()[b"mode"] == b"cluster"
+                absent = [self._absent(bucket) for bucket in range(SHARED + 1)]
+                self._servers = (
+                    Cluster(self._options, absent) if clustered else Primary(self._options)
+                )
+            return self._servers
+
+    def _absent(self, bucket: int) -> str:
+        """The one key that a call declares. It leads to the bucket's slot, and never exists."""
+        return f"{self._prefix}:{{{bucket}}}:absent"
+
+    def _run(
+        self, servers: Primary | Cluster, groups: Mapping[int, Sequence[Op]]
+    ) -> dict[int, list[Any]]:
+        """One call of the script for each group."""
+        keys = {bucket: self._absent(bucket) for bucket in groups}
+        calls = {key: (1, key, self._prefix, orjson.dumps(groups[b])) for b, key in keys.items()}
+        replies = servers.send({key: ("EVALSHA", DIGEST, *call) for key, call in calls.items()})
+        if uncached := [key for key in calls if isinstance(replies[key], NoScriptError)]:
+            replies |= servers.send({key: ("EVAL", SCRIPT, *calls[key]) for key in uncached})
+        return {bucket: orjson.loads(replies[key]) for bucket, key in keys.items()}
 
     def _read_late(self, ops: Sequence[Op]) -> list[Any]:
         try:
@@ -111,68 +153,12 @@ class RedisBackend:
 
     def _read_and_hold(self, ops: Sequence[Op]) -> list[Any]:
         results = self.execute(ops)
-        if self._held is None and self._client is self._node:
+        if self._held is None and isinstance(self._servers, Primary):
             with suppress(RedisError):
-                self._held = self._node.connection_pool.get_connection()
+                self._held = self._holding.enter_context(self._servers.node.connection())
         return results
 
     def _let_go(self) -> None:
         held, self._held = self._held, None
         held.disconnect()
-        self._node.connection_pool.release(held)
-
-    def _connect(self) -> Redis | RedisCluster:
-        with self._connecting:
-            if self._client is None:
-                info: Any = self._node.info()
-                _warn_if_forgetful(info)
-                self._client = (
-                    RedisCluster.from_url(self._url, **_client_options())
-                    if info.get("cluster_enabled")
-                    else self._node
-                )
-            return self._client
-
-    def _arguments(self, ops: Sequence[Op]) -> tuple[Any, ...]:
-        """The script's arguments, after one key that routes it to the bucket's node."""
-        return 1, f"{self._prefix}:{{{ops[0][1]}}}:clock", self._prefix, orjson.dumps(ops)
-
-    def _call(self, client: Any, ops: Sequence[Op]) -> Any:
-        arguments = self._arguments(ops)
-        try:
-            return orjson.loads(client.execute_command("EVALSHA", DIGEST, *arguments))
-        except NoScriptError:
-            return orjson.loads(client.execute_command("EVAL", SCRIPT, *arguments))
-
-    def _scatter(self, cluster: Any, ops: Sequence[Op]) -> list[Any]:
-        groups: dict[int, list[Op]] = defaultdict(list)
-        for op in ops:
-            groups[op[1]].append(op)
-        pipeline = cluster.pipeline()
-        for group in groups.values():
-            pipeline.execute_command("EVALSHA", DIGEST, *self._arguments(group))
-        results = {}
-        for bucket, reply in zip(groups, pipeline.execute(raise_on_error=False), strict=True):
-            if isinstance(reply, NoScriptError):
-                results[bucket] = iter(self._call(cluster, groups[bucket]))
-            elif isinstance(reply, Exception):
-                raise reply
-            else:
-                results[bucket] = iter(orjson.loads(reply))
-        return [next(results[op[1]]) for op in ops]
-
-
-def _warn_if_forgetful(info: Mapping[str, Any]) -> None:
-    if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
-        log.warning("Redis may evict events and erasures: set its policy to noeviction")
-    if info.get("aof_enabled") == 0:
-        log.warning("Redis loses its latest events and erasures if it dies: set appendonly yes")
-
-
-def _client_options() -> dict[str, Any]:
-    """No retries: they would outlast a request's deadline, and could apply a write twice."""
-    return {
-        "retry": Retry(NoBackoff(), 0),
-        "socket_timeout": SOCKET_TIMEOUT,
-        "socket_connect_timeout": SOCKET_TIMEOUT,
-    }
+        self._holding.close()
