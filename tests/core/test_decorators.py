@@ -42,9 +42,9 @@ def run(tmp_path):
         shutil.copy(Path(genet_core.__file__).parent / name, package / name)
     (package / "caller.py").write_text(CALLER)
 
-    def run(index, checked=False):
+    def run(index, checked=False, **variables):
         (package / "callee.py").write_text(CALLEE.format(index))
-        variables = os.environ | {"NUMBA_BOUNDSCHECK": str(int(checked))}
+        variables = os.environ | variables | {"NUMBA_BOUNDSCHECK": str(int(checked))}
         command = [sys.executable, "-B", "-c", RUN]
         return subprocess.check_output(command, cwd=tmp_path, env=variables, text=True).strip()
 
@@ -57,6 +57,16 @@ def test_a_cached_kernel_is_used_until_something_that_it_calls_changes(run):
 
 def test_bounds_are_checked_when_asked_for_whatever_is_cached(run):
     assert [run(7), run(7, checked=True), run(7)] == ["14 compiled", "out of bounds", "14 cached"]
+
+
+@pytest.mark.parametrize("chosen", ["", "home/numba"])
+def test_a_kernel_runs_where_no_cache_can_be_written(run, tmp_path, capfd, chosen):
+    """A file stands where each folder would be made, which stops even root."""
+    for folder in ("home", "genet_core/__pycache__"):
+        (tmp_path / folder).touch()
+    home = str(tmp_path / "home")
+    assert run(1, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR=chosen) == "2 compiled"
+    assert "set NUMBA_CACHE_DIR to a writable folder" in capfd.readouterr().err
 
 
 def test_each_unrolled_function_gets_its_own_columns():

@@ -1,7 +1,9 @@
 """The decorators that compile loops over arrays. Compiled code assumes that floats are finite."""
 
+import logging
 import zlib
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -21,9 +23,22 @@ def kernel(function: _Function) -> _Function:
     whether bounds are checked.
     """
     function.__qualname__ += f"_{_SOURCE:08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    jit = partial(numba.njit, function, nogil=True, **_OPTIONS)
+    try:
+        return cast(_Function, jit(cache=True))
+    except RuntimeError:  # Numba could write to none of the folders that it tries.
+        _warn_once_of_no_cache()
+        return cast(_Function, jit(cache=False))
 
 
 def inner(function: _Function) -> _Function:
     """Compile as part of the kernels that call it. Called from Python, it runs as Python."""
     return cast(_Function, register_jitable(**_OPTIONS)(function))
+
+
+@cache
+def _warn_once_of_no_cache() -> None:
+    logging.getLogger(__name__).warning(
+        "no cache folder can be written, so every start compiles for a minute or so: "
+        "set NUMBA_CACHE_DIR to a writable folder"
+    )
