@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import polars as pl
@@ -41,6 +43,14 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "pandas index": f",{HEADER}0,{FIRST}1,{SECOND}",
 }
+MIB = 2**20
+CHECK_IN_LITTLE_MEMORY = """
+import resource, psutil, genet_training.data
+from genet_cli.main import main
+cap = psutil.Process().memory_info().data + 768 * 2**20
+resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+main()
+"""
 
 
 def parquet(table):
@@ -177,6 +187,38 @@ def test_a_fault_is_named(reading, files, message):
     with pytest.raises(DataError, match=message) as caught:
         reading(**files)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+@pytest.mark.parametrize(
+    ("name", "top", "line"),
+    [
+        ("interactions.csv.gz", "", 1),
+        ("interactions.csv", "Title\n" + HEADER + FIRST * 100_000, 100_003),
+        ("interactions.jsonl.gz", JSON_LINES + "\n", 4),
+        ("interactions.jsonl", "", 1),
+    ],
+    ids=["csv.gz", "csv", "jsonl.gz", "jsonl"],
+)
+def test_a_line_of_a_gibibyte_is_refused_in_little_memory(tmp_path, name, top, line):
+    with (tmp_path / name).open("wb") as file:
+        if name.endswith(".gz"):
+            file.write(gzip.compress(top.encode()) + gzip.compress(b"x" * MIB) * 1024)
+        else:
+            file.write(top.encode())
+            file.truncate(1024 * MIB)
+    command = [sys.executable, "-c", CHECK_IN_LITTLE_MEMORY, "check", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert f"{name} line {line} is over 8 MiB long" in done.stderr
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+
+
+def test_a_row_may_fill_the_limit_which_counts_bytes(reading):
+    row = '{"user_id": "u1", "item_id": "a", "note": "é"}'
+    row += " " * (8 * MIB - len(row.encode()))
+    assert len(reading(interactions_jsonl=f"{row}\n{row}").dataset.events) == 2
+    with pytest.raises(DataError, match="line 2 is over 8 MiB"):
+        reading(interactions_jsonl=f"{row}\n{row} ")
 
 
 def test_a_file_in_place_of_the_folder(folder):

@@ -7,7 +7,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 from uuid import uuid4
@@ -17,14 +17,13 @@ import polars as pl
 
 from genet_core.errors import DataError
 from genet_training.data.config import FILE_NAME, TableConfig
-from genet_training.data.text import Text, explained, literal, select
+from genet_training.data.text import LONGEST_ROW, Text, explained, literal, select
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 SEPARATORS = ",\t;|"
 TOP_LINES = 30
-LONGEST_ROW = 2**23
 
 
 class Source(Protocol):
@@ -102,15 +101,14 @@ class Delimited:
         return self._line(row, counting_empty=len(self.header) == 1)
 
     def _line(self, row: int, counting_empty: bool) -> str:
-        """The line on which a row starts. A quoted cell may span many."""
+        """The line on which a row starts. The row itself is not read, as it may have no end."""
         csv.field_size_limit(2**31 - 1)
-        records, start = self._records(self.text.lines(), self.separator), 1
-        for record in records:
-            row -= bool(record) or counting_empty
-            if row < 0:
-                break
-            start = records.line_num + 1
-        return f"line {self.text.above + start}"
+        lines = self.text.lines()
+        records = self._records(lines, self.separator)
+        for _ in islice(records if counting_empty else filter(None, records), row):
+            pass
+        empty = 0 if counting_empty else sum(1 for _ in takewhile(str.isspace, lines))
+        return f"line {self.text.above + records.line_num + empty + 1}"
 
     def _records(self, lines: Iterable[str], separator: str) -> "Reader":
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
@@ -134,7 +132,8 @@ class Delimited:
     def _open_quote(self, line: str) -> DataError:
         return DataError(
             f"{self.text.path.name} {line} has a quote that does not end with its cell, or is over "
-            f"8 MiB long; double the quotes in a quoted cell, or set quoted = false in {FILE_NAME}"
+            f"{LONGEST_ROW >> 20} MiB long; double the quotes in a quoted cell, or set "
+            f"quoted = false in {FILE_NAME}"
         )
 
 

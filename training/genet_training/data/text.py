@@ -17,6 +17,8 @@ import polars as pl
 from genet_core.errors import DataError
 from genet_training.data.config import FILE_NAME
 
+LONGEST_ROW = 8 * 2**20  # bytes
+_BLOCK = 2**20  # characters; too few to hold a whole line that is too long
 _SPACES_ALONE = re.compile(r"\n[ \t]+(?=\n)")
 
 
@@ -51,9 +53,16 @@ class Text:
         with explained(self.path), opener(self.path, "rt", encoding=encoding) as text:
             for _ in range(self.above):
                 text.readline()
-            while block := text.read(2**20) + text.readline():
-                lines = "\n" + block.removesuffix("\n") + "\n"
-                yield _SPACES_ALONE.sub("\n", lines)[1:]
+            number = self.above
+            while block := text.read(_BLOCK) + text.readline(LONGEST_ROW + 1):
+                lines = "\n" + block.removesuffix("\n")
+                number += lines.count("\n")
+                if len(lines.rpartition("\n")[2].encode()) > LONGEST_ROW:
+                    raise DataError(
+                        f"{self.path.name} line {number} is over {LONGEST_ROW >> 20} MiB long, "
+                        "the limit for a row; the file must hold one row a line"
+                    )
+                yield _SPACES_ALONE.sub("\n", lines + "\n")[1:]
 
 
 def select(rows: duckdb.DuckDBPyRelation, columns: Mapping[str, str]) -> pl.DataFrame:
