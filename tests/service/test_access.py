@@ -43,6 +43,14 @@ def test_each_key_opens_what_it_should(guarded, call):
     assert {status(**{"x-api-key": KEY}), status(authorization=f"bearer {KEY}")} <= {200, 204}
 
 
+@pytest.mark.parametrize("method", ["PUT", "PATCH", "POST", "DELETE", "PURGE"])
+@pytest.mark.parametrize("path", ["/items/i1", "/recommend/later", "/console/later"])
+def test_a_write_is_closed_before_its_route_is_looked_for(guarded, method, path):
+    keys = [{}, {"x-api-key": READ_KEY}, {"x-api-key": KEY}]
+    statuses = [guarded.http.request(method, path, headers=key).status_code for key in keys]
+    assert statuses in ([401, 403, 404], [401, 403, 405])
+
+
 @pytest.mark.parametrize(
     "path",
     ["/", "/health/live", "/health/ready", "/docs", "/docs/swagger-ui.css", "/openapi.json"],

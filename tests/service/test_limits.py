@@ -1,11 +1,15 @@
 """Bad and oversized input is refused by name, quickly, and in bounded memory."""
 
+import gzip
 import json
 import sys
 import time
+import zlib
 
 import psutil
 import pytest
+
+from tests.service.wire import CHUNKED, Wire, head, post
 
 EVENT = {"user_id": "u", "item_id": "i"}
 MANY = [str(n) for n in range(10_001)]
@@ -62,6 +66,15 @@ TOO_LARGE = {
     "tiny values": (b'{"exclude":[' + b"0," * 4_000_000 + b"0]}", "500,000 values"),
     "brackets": (b"[" * 8 * MIB, "nesting"),
 }
+ENDLESS = {
+    "header": (b"GET / HTTP/1.1\r\nCookie: ", b"x"),
+    "header name": (b"GET / HTTP/1.1\r\n", b"x"),
+    "headers": (b"GET / HTTP/1.1\r\n", b"a: b\r\n"),
+    "URL": (b"GET /", b"x"),
+    "empty lines": (b"", b"\r\n"),
+    "chunk extension": (head("POST /recommend", CHUNKED) + b"2;", b"x"),
+    "trailer": (head("POST /recommend", CHUNKED) + b"2\r\n{}\r\n0\r\nNote: ", b"x"),
+}
 
 
 @pytest.fixture
@@ -93,6 +106,59 @@ def test_an_oversized_body_is_refused(capped, case):
     content, detail = TOO_LARGE[case]
     reply = capped.http.post("/recommend", content=content)
     assert (reply.status_code, detail in reply.json()["detail"]) == (413, True)
+
+
+@pytest.mark.parametrize("case", ENDLESS)
+def test_an_endless_head_is_cut_off(capped, case):
+    start, filler = ENDLESS[case]
+    with Wire(capped) as wire:
+        with pytest.raises(ConnectionError):
+            wire.send(start + filler * (50 * MIB // len(filler)))
+        assert "32 KiB and 100 headers" in wire.problem(431)
+
+
+def test_a_head_may_fill_its_limits_and_no_more(capped):
+    def of_size(size):
+        return head("GET /model", "Cookie: " + "x" * (size - len(head("GET /model", "Cookie: "))))
+
+    def of_count(count):
+        return head("GET /model", *["Note: x"] * (count - 1))
+
+    for full, over in [
+        (of_size(32 * 1024), of_size(32 * 1024 + 1)),
+        (of_count(100), of_count(101)),
+        (of_count(100), of_count(102).rstrip()),
+    ]:
+        with Wire(capped) as wire:
+            assert [wire.send(full).reply().status for _ in range(2)] == [200, 200]
+            assert "the limit" in wire.send(over).problem(431)
+
+
+def test_pipelined_requests_are_answered_up_to_the_limit(capped):
+    with Wire(capped) as wire:
+        wire.send(post("/recommend", {}) * 200)
+        assert [wire.reply().status for _ in range(101)] == [200] * 101
+        assert "100 pipelined requests" in wire.problem(429)
+
+
+@pytest.mark.parametrize(
+    ("content", "headers"),
+    [
+        (gzip.compress(b"{}"), {"content-encoding": "gzip"}),
+        (zlib.compress(b"{}"), {"content-encoding": "deflate"}),
+        (gzip.compress(b"{}"), {}),
+    ],
+    ids=["gzip", "deflate", "undeclared"],
+)
+def test_a_compressed_body_is_refused_as_such(capped, content, headers):
+    reply = capped.http.post("/recommend", content=content, headers=headers)
+    assert (reply.status_code, "is compressed" in reply.json()["detail"]) == (415, True)
+
+
+def test_a_plain_body_is_read_whatever_encoding_it_claims(capped):
+    headers = {"content-encoding": "UTF-8"}
+    replies = [capped.http.post("/recommend", json={"k": k}, headers=headers) for k in (1, 0)]
+    assert [reply.status_code for reply in replies] == [200, 422]
 
 
 def test_the_largest_allowed_request_is_answered(capped):

@@ -11,6 +11,7 @@ from genet_service.settings import is_loopback
 
 Headers = Mapping[bytes, bytes]
 
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})  # Any other method counts as a write.
 OPEN_PATHS = frozenset({"/", "/health/live", "/health/ready", "/docs", "/openapi.json"})
 OPEN_FOLDERS = ("/console/", "/docs/")
 
@@ -22,9 +23,9 @@ class Access:
         self._api_key = sha256(api_key.encode()).digest() if api_key else b""
         self._read_key = sha256(read_key.encode()).digest() if read_key else b""
 
-    def admit(self, path: str, headers: Headers) -> bool:
+    def admit(self, method: str, path: str, headers: Headers) -> bool:
         """Gives whether the caller may write. Raises a Problem if they may not even read."""
-        if path in OPEN_PATHS or path.startswith(OPEN_FOLDERS):
+        if method in SAFE_METHODS and (path in OPEN_PATHS or path.startswith(OPEN_FOLDERS)):
             return False
         if not self._api_key:
             _refuse_other_sites(headers)

@@ -4,7 +4,6 @@ It hands POST bodies straight to their FastAPI endpoints, parsed by pydantic-cor
 routing, parsing and serialising would cost more than making a list does.
 """
 
-import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable
@@ -21,7 +20,7 @@ from starlette.types import Message, Receive, Scope, Send
 from genet_core.errors import GenetError
 from genet_service.fields import MAX_BODY_BYTES, MAX_BODY_VALUES
 from genet_service.http import problems
-from genet_service.http.access import Access, Headers, read_only
+from genet_service.http.access import SAFE_METHODS, Access, Headers, read_only
 from genet_service.http.problems import Problem
 from genet_service.refusals import refusals
 from genet_service.runtime.batching import overloaded
@@ -32,11 +31,11 @@ from genet_service.telemetry.access_log import AccessLog
 Endpoint = Callable[[Any], Awaitable[Any]]
 
 SMALL_BODY = 2**16  # bytes
-BODY_TIMEOUT = 30.0  # seconds in which a larger body must arrive
 BYTES_HELD = 64 * 2**20  # by all the larger bodies together
 REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 UNMETERED = frozenset({"/health/live", "/health/ready", "/metrics"})
 JSON = b"application/json"
+GZIP_MAGIC = b"\x1f\x8b"
 
 log = logging.getLogger(__name__)
 
@@ -96,16 +95,16 @@ class Gateway:
         path, method = exchange.scope["path"], exchange.scope["method"]
         if post := self._posts.get(path):
             exchange.route = path
-        may_write = self._access.admit(path, exchange.headers)
+        may_write = self._access.admit(method, path, exchange.headers)
         if post and method == "POST":
             schema, endpoint = post
             content = await self._read_body(exchange)
             self._take_slot(exchange)
-            body = _parse(schema, content)
+            body = _parse(schema, content, exchange.headers)
             if not may_write and body.writes:
                 raise read_only()
             await self._reply(exchange, 200, JSON, await endpoint(body))
-        elif method == "DELETE" and not may_write:
+        elif method not in SAFE_METHODS and not may_write:
             raise read_only()
         else:
             if path not in UNMETERED:
@@ -119,28 +118,21 @@ class Gateway:
         exchange.slots = 1
 
     async def _read_body(self, exchange: Exchange) -> bytes:
-        """A small body holds nothing that others need, so it is spared the cost of a timer."""
         headers = exchange.headers
         if not headers.get(b"content-type", JSON).lower().startswith(JSON):
             raise Problem(415, "send the body as JSON, with Content-Type: application/json")
         length = int(headers.get(b"content-length", MAX_BODY_BYTES))
-        if length <= SMALL_BODY:
-            return await self._receive(exchange, budgeted=False)
-        _check_size(length)
-        try:
-            async with asyncio.timeout(BODY_TIMEOUT):
-                return await self._receive(exchange, budgeted=True)
-        except TimeoutError:
-            raise Problem(408, f"the body did not arrive within {BODY_TIMEOUT:.0f} s") from None
-
-    async def _receive(self, exchange: Exchange, budgeted: bool) -> bytes:
+        if large := length > SMALL_BODY:
+            _check_size(length)
         chunks = []
         while (message := await exchange.receive())["type"] == "http.request":
             chunks.append(message["body"])
-            if budgeted:
+            if large:
                 self._hold(exchange, len(message["body"]))
             if not message["more_body"]:
                 return b"".join(chunks)
+            if refusal := exchange.scope["state"].get(problems.REFUSAL):
+                raise refusal
         raise Problem(400, "the connection closed before the body was whole")
 
     def _hold(self, exchange: Exchange, size: int) -> None:
@@ -193,7 +185,7 @@ def _check_size(size: int) -> None:
         raise Problem(413, f"body: the limit is {MAX_BODY_BYTES >> 20} MiB: send fewer rows")
 
 
-def _parse(schema: type[Body], content: bytes) -> Body:
+def _parse(schema: type[Body], content: bytes, headers: Headers) -> Body:
     """Millions of tiny values would take far more memory than their bytes, so count them first."""
     if len(content) > MAX_BODY_VALUES and sum(map(content.count, b",[{")) > MAX_BODY_VALUES:
         raise Problem(
@@ -204,4 +196,12 @@ def _parse(schema: type[Body], content: bytes) -> Body:
     try:
         return schema.model_validate_json(content or b"{}")
     except ValidationError as error:
+        _refuse_compressed(content, headers)
         raise problems.unusable(refusals(error)) from None
+
+
+def _refuse_compressed(content: bytes, headers: Headers) -> None:
+    """The header alone is no proof, as some clients name a character set in it."""
+    declared = b"content-encoding" in headers and not content.lstrip().startswith(b"{")
+    if declared or content.startswith(GZIP_MAGIC):
+        raise Problem(415, "the body is compressed: send plain JSON, with no Content-Encoding")

@@ -9,6 +9,7 @@ from genet_service.errors import NotFound, Unavailable
 from genet_service.store.model import StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
+REFUSAL = "refusal"  # Under this key of its state, a request is told why its body will not come.
 
 
 class Problem(Exception):

@@ -18,7 +18,6 @@ from genet_service.store.location import open_store, record_location
 from genet_service.telemetry import logs
 
 GRACE = 20  # seconds that requests in flight get to finish, after a signal to stop
-KEEP_ALIVE = 75  # seconds; longer than the minute after which many proxies drop an idle connection
 SILENCE_ALLOWED = 120  # seconds; a worker that loads a large model must not be taken for hung
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -66,10 +65,9 @@ def _run(settings: Settings) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http="httptools",
+        http="genet_service.http.protocol:HttpProtocol",
         ws="none",
         lifespan="on",
-        timeout_keep_alive=KEEP_ALIVE,
         timeout_graceful_shutdown=GRACE,
         timeout_worker_healthcheck=SILENCE_ALLOWED,
     )
