@@ -21,7 +21,7 @@ MAX_FRIENDS_A_WRITE = 100_000
 MAX_HEAD_BYTES = 32 * 2**10
 MAX_HEADERS = 100
 MAX_PIPELINED = 100
-MAX_CONNECTIONS = 10_000  # of one worker
+MAX_CONNECTIONS = 8_000  # of one worker
 CLIENT_TIMEOUT = 30  # seconds to send a head, to send a body, or to read more of a reply
 IDLE_TIMEOUT = 75  # seconds; more than the minute after which many proxies drop an idle connection
 

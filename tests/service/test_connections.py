@@ -16,7 +16,7 @@ from tests.service.wire import CHUNKED, Wire, head, post
 LIST = post("/recommend", {"k": 1})
 SHORT_TIMEOUTS = """
 from genet_service import fields
-fields.CLIENT_TIMEOUT, fields.IDLE_TIMEOUT = 0.5, 1
+fields.CLIENT_TIMEOUT, fields.IDLE_TIMEOUT = 1, 2
 """
 FEW_FILES = """
 import resource
@@ -62,21 +62,21 @@ def test_a_stalled_request_gets_408(hasty, connect):
     first = [connect(hasty).send(start) for start in stalled]
     later = [connect(hasty).send(LIST + start) for start in stalled]
     assert [wire.reply().status for wire in later] == [200] * 3
-    assert all("within 0.5 s" in wire.problem(408) for wire in first + later)
+    assert all("within 1 s" in wire.problem(408) for wire in first + later)
     assert hasty.metric("genet_requests_total", route="/recommend", status="408") == 4
 
 
 def test_a_trickle_does_not_put_off_the_time_out(hasty, connect):
     wire = connect(hasty).send(b"GET /")
     until(lambda: select.select([wire.socket], [], [], 0)[0] or not wire.send(b"x"))
-    assert "within 0.5 s" in wire.problem(408)
+    assert "within 1 s" in wire.problem(408)
 
 
 def test_an_idle_connection_is_closed_and_one_in_use_is_not(hasty, connect):
     in_use, silent, used, refused = (connect(hasty) for _ in range(4))
     assert used.send(LIST).reply().status == 200
     assert refused.send(head("POST /items", "Content-Length: 99999999")).reply().status == 413
-    for _ in range(30):
+    for _ in range(50):
         assert in_use.send(LIST).reply().status == 200
         time.sleep(0.05)
     assert [wire.ends() for wire in (silent, used, refused)] == [True] * 3
@@ -109,5 +109,5 @@ def test_a_crowd_past_the_limit_on_files_displaces_only_its_oldest(cramped, conn
         assert connect(cramped).send(head("GET /health/ready")).reply().status == 200
     assert crowd[0].ends()
     assert regular.send(LIST).reply().status == 200
-    assert crowd[-500].send(LIST[len(sent) :]).reply().status == 200
+    assert crowd[-400].send(LIST[len(sent) :]).reply().status == 200
     assert cramped.http.get("/").is_success

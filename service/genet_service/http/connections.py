@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from genet_service.fields import CLIENT_TIMEOUT, IDLE_TIMEOUT, MAX_CONNECTIONS
 
 SWEEP_INTERVAL = CLIENT_TIMEOUT / 30  # seconds; one sweep costs far less than a timer a request
-OWN_FILES = 240  # kept free for the store, the pages, and two versions of the model
+OWN_FILES = 384  # kept free for the store, the pages, and the mapped arrays of a few versions
 SHARE_DROPPED = 0.25  # Dropping many at once spares the next arrivals a search of their own.
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,8 @@ class Connection(Protocol):
 
 class Connections:
     def __init__(self) -> None:
-        self._capacity = _raise_file_limit(MAX_CONNECTIONS + OWN_FILES) - OWN_FILES
+        files = _raise_file_limit(MAX_CONNECTIONS + OWN_FILES)
+        self._capacity = max(files - OWN_FILES, files // 2)
         self._waits: dict[Connection, tuple[Wait | None, float]] = {}
         self._sweeper: asyncio.Task[None] | None = None
 

@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class HttpProtocol(HttpToolsProtocol):
-    """One connection. `scope` is the last request begun, and `cycle` the last with a whole head."""
+    """One connection. `scope` is the last request begun, and `cycle` the last with a whole head.
+
+    What runs for every request names its base class, since `super()` costs more than the call.
+    """
 
     _open = Connections()  # shared by all the connections of this worker
 
@@ -78,22 +81,22 @@ class HttpProtocol(HttpToolsProtocol):
         if len(self.pipeline) >= MAX_PIPELINED:
             raise Problem(429, f"the limit is {MAX_PIPELINED} pipelined requests: read the replies")
         if not self.parser.should_upgrade():
-            super().on_headers_complete()
+            HttpToolsProtocol.on_headers_complete(self)
         elif self.parser.get_method() == b"CONNECT":
             raise Problem(501, "this is no proxy: CONNECT is not served")
 
     def on_body(self, body: bytes) -> None:
         self._room = MAX_HEAD_BYTES
-        super().on_body(body)
+        HttpToolsProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
         self._room, self._received = MAX_HEAD_BYTES, self.scope
         if not self.parser.should_upgrade():
-            super().on_message_complete()
+            HttpToolsProtocol.on_message_complete(self)
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle
-        super()._start_asgi_task(cycle, app)
+        HttpToolsProtocol._start_asgi_task(self, cycle, app)
 
     def on_response_complete(self) -> None:
         """As in uvicorn, less its keep-alive timer, which the sweep replaces."""
