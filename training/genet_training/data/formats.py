@@ -7,7 +7,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 from uuid import uuid4
@@ -101,14 +101,15 @@ class Delimited:
         return self._line(row, counting_empty=len(self.header) == 1)
 
     def _line(self, row: int, counting_empty: bool) -> str:
-        """The line on which a row starts. The row itself is not read, as it may have no end."""
+        """The line on which a row starts. A quoted cell may span many."""
         csv.field_size_limit(2**31 - 1)
-        lines = self.text.lines()
-        records = self._records(lines, self.separator)
-        for _ in islice(records if counting_empty else filter(None, records), row):
-            pass
-        empty = 0 if counting_empty else sum(1 for _ in takewhile(str.isspace, lines))
-        return f"line {self.text.above + records.line_num + empty + 1}"
+        records, start = self._records(self.text.lines(), self.separator), 1
+        for record in records:
+            row -= bool(record) or counting_empty
+            if row < 0:
+                break
+            start = records.line_num + 1
+        return f"line {self.text.above + start}"
 
     def _records(self, lines: Iterable[str], separator: str) -> "Reader":
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
