@@ -66,6 +66,10 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 1
+      podFailurePolicy: # status 3 is a refused version, and the same data would be refused again
+        rules:
+          - action: FailJob
+            onExitCodes: { containerName: trainer, operator: In, values: [3] }
       template:
         spec:
           restartPolicy: Never
@@ -75,7 +79,17 @@ spec:
           containers:
             - name: trainer
               image: genet-train:0.1.0
-              command: [sh, -c, 'genet train "$DATA" && genet models prune --keep 5']
+              command:
+                - sh
+                - -c
+                - |
+                  genet train "$DATA"
+                  status=$?
+                  case $status in
+                  0) genet models prune --keep 5 ;;
+                  3) genet models prune --keep 5; exit 3 ;;
+                  *) exit $status ;;
+                  esac
               envFrom:
                 - secretRef: { name: genet }
               resources:

@@ -4,6 +4,7 @@ import click
 
 from genet_cli.options import models_option
 from genet_core.errors import ModelError
+from genet_core.registry.manifest import Manifest
 from genet_core.registry.versions import Versions
 
 
@@ -20,8 +21,10 @@ def list_versions(models: str) -> None:
     current, published = versions.current(), versions.ids()
     if not published:
         raise ModelError(f"{models} holds no versions: make one with `genet train`")
+    promoted = {current, *versions.earlier()}
     for version in published:
-        click.echo(f"{'*' if version == current else ' '} {version}  {_facts(versions, version)}")
+        facts = _facts(versions, version, version in promoted)
+        click.echo(f"{'*' if version == current else ' '} {version}  {facts}")
 
 
 @command.command()
@@ -54,11 +57,18 @@ def prune(models: str, keep: int) -> None:
     click.echo("\n".join(f"Deleted {version}." for version in deleted) or "Nothing to delete.")
 
 
-def _facts(versions: Versions, version: str) -> str:
+def _facts(versions: Versions, version: str, promoted: bool) -> str:
     try:
         manifest = versions.manifest(version)
     except ModelError as error:
         return str(error)
     sizes = [name for name in ("events", "users", "items") if name in manifest.summary]
     counts = ", ".join(f"{manifest.summary[name]:,} {name}" for name in sizes)
-    return f"{counts}  {'accepted' if manifest.accepted else 'refused'}: {manifest.reason}"
+    return f"{counts}  {_standing(manifest, promoted)}: {manifest.reason}"
+
+
+def _standing(manifest: Manifest, promoted: bool) -> str:
+    against = f" against {manifest.judged_against}" if manifest.judged_against else ""
+    if manifest.accepted:
+        return f"accepted{against}{', not promoted' if manifest.held and not promoted else ''}"
+    return f"refused{against}{', promoted anyway' if promoted else ''}"

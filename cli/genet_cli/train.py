@@ -1,5 +1,6 @@
 """`genet train`: tables and live state in, a model version out."""
 
+import shlex
 import subprocess
 import sys
 import time
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from genet_core.registry.manifest import Manifest
     from genet_core.registry.versions import Versions
     from genet_training.data.dataset import Dataset
-    from genet_training.pipeline import Trained
     from genet_training.recipes import Recipe
+    from genet_training.validation.gate import Candidate, Verdict
+
+REFUSED = 3  # the exit status
 
 
 @click.command("train")
@@ -26,12 +29,18 @@ if TYPE_CHECKING:
 @models_option
 @recipe_options
 @store_options
+@click.option("--no-promote", is_flag=True, help="Judge and keep the version, but do not serve it.")
 def command(
-    data: str, models: str, redis: str | None, redis_prefix: str | None, **how: Any
+    data: str,
+    models: str,
+    redis: str | None,
+    redis_prefix: str | None,
+    no_promote: bool,
+    **how: Any,
 ) -> None:
     """Train on the tables in DATA, a folder or URL, and on all that was sent to the service.
 
-    The new version becomes current unless validation refuses it.
+    The new version becomes current unless validation refuses it. The exit status is then 3.
     """
 
     from genet_cli.live_state import move_to_archive, with_live_state
@@ -41,11 +50,12 @@ def command(
     versions.storage.check_writable()
     with live_store(models, redis, redis_prefix) as store:
         dataset, recipe = read_inputs(data, **how)
+        filed = len(dataset.events)
         dataset, absorbed = with_live_state(dataset, versions, store)
-        trained = _train(dataset, recipe, _current_model(versions))
-        click.echo(_summary(trained.model))
+        candidate = _train(dataset, recipe, filed)
+        click.echo(_summary(candidate.model))
         try:
-            manifest = _publish(trained, versions, absorbed)
+            manifest = _publish(candidate, versions, absorbed=absorbed, held=no_promote)
         except OSError as error:
             raise ModelError(
                 f"cannot write the new version ({error}): it needs room in {gettempdir()} "
@@ -55,26 +65,15 @@ def command(
         _conclude(manifest, versions)
         if store:
             move_to_archive(versions, store)
+    if not manifest.accepted:
+        sys.exit(REFUSED)
 
 
-def _train(dataset: "Dataset", recipe: "Recipe", previous: "Model | None") -> "Trained":
+def _train(dataset: "Dataset", recipe: "Recipe", filed: int) -> "Candidate":
     """Importing torch takes seconds, which a mistake in the input should not have to wait for."""
     from genet_training.pipeline import train
 
-    return train(dataset, recipe, previous)
-
-
-def _current_model(versions: "Versions") -> "Model | None":
-    """A damaged version must not stand in the way of the one that replaces it."""
-    from genet_core.serialisation.folder import load_model
-
-    if (current := versions.current()) is None:
-        return None
-    try:
-        return load_model(versions.open(current).folder)
-    except ModelError as error:
-        click.echo(f"Not comparing with the current version: {error}.", err=True)
-        return None
+    return train(dataset, recipe, filed=filed)
 
 
 def _summary(model: "Model") -> str:
@@ -82,21 +81,42 @@ def _summary(model: "Model") -> str:
     return "\n".join(["Built from:", *(f"  {k:<{width}}  {n:>11,}" for k, n in counts.items())])
 
 
-def _publish(trained: "Trained", versions: "Versions", absorbed: dict[str, Any]) -> "Manifest":
+def _publish(candidate: "Candidate", versions: "Versions", **facts: Any) -> "Manifest":
+    """The verdict comes last, as another version may have become current during the training."""
     from genet_core.serialisation.folder import save_model
 
-    metadata = trained.model.metadata
+    metadata = candidate.model.metadata
     with TemporaryDirectory(prefix="genet-") as scratch:
-        save_model(trained.model, Path(scratch))
+        save_model(candidate.model, Path(scratch))
         _add_indexes(Path(scratch))
+        current = versions.current()
+        accepted, reason = _verdict(candidate, versions, current)
         return versions.publish(
             Path(scratch),
             settings=metadata.settings,
             summary=metadata.summary,
-            absorbed=absorbed,
-            accepted=trained.verdict.accepted,
-            reason=trained.verdict.reason,
+            accepted=accepted,
+            reason=reason,
+            judged_against=current,
+            **facts,
         )
+
+
+def _verdict(candidate: "Candidate", versions: "Versions", current: str | None) -> "Verdict":
+    """Against the current version or, if it is damaged, the one that the service falls back on."""
+    from genet_core.serialisation.folder import load_model
+
+    if current is None:
+        return candidate.verdict(None)
+    for version in [current, *reversed(versions.earlier())]:
+        try:
+            return candidate.verdict(load_model(versions.open(version).folder))
+        except ModelError as error:
+            click.echo(f"Not comparing with version {version}: {error}.", err=True)
+    try:
+        return candidate.verdict_by_size(versions.manifest(current).summary)
+    except ModelError:
+        return candidate.verdict(None)
 
 
 def _add_indexes(folder: Path) -> None:
@@ -110,14 +130,22 @@ def _add_indexes(folder: Path) -> None:
 
 
 def _conclude(manifest: "Manifest", versions: "Versions") -> None:
-    if manifest.accepted:
-        versions.promote(manifest.version)
-        click.echo(f"Validation: {manifest.reason}.\nVersion {manifest.version} is now current.")
+    version, current = manifest.version, versions.current()
+    promote = f"genet models promote {version} --models {shlex.quote(versions.location)}"
+    serving = f"Version {current} stays current." if current else "No version is current."
+    if not manifest.accepted:
+        changes = "".join(f"  {change}\n" for change in manifest.reason.split("; "))
+        refusal = f"Version {version} was refused:\n{changes}{serving}"
+        click.echo(f"{refusal}\nTo serve it anyway: {promote}", err=True)
         return
-    refusal = (
-        f"Version {manifest.version} was refused as {manifest.reason}. To serve it anyway: "
-        f"genet models promote {manifest.version} --models {versions.location}"
-    )
-    if (current := versions.current()) is None:
-        raise ModelError(refusal)
-    click.echo(f"{refusal}\nVersion {current} stays current.")
+    click.echo(f"Validation: {manifest.reason}.")
+    if manifest.held:
+        click.echo(f"Version {version} was accepted. {serving}\nTo serve it: {promote}")
+    elif current != manifest.judged_against:
+        raise ModelError(
+            f"version {current} became current after {version} was judged, and stays so: "
+            f"train again, or run {promote}"
+        )
+    else:
+        versions.promote(version)
+        click.echo(f"Version {version} is now current.")

@@ -54,6 +54,12 @@ groups:
         annotations:
           summary: A model version could not be loaded. An older one is served.
 
+      - alert: GenetRetrainingRefused
+        expr: max(genet_newest_version_refused) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: Validation refused the newest version. Run genet models list to see why.
+
       - alert: GenetModelStale
         expr: genet_model_age_seconds > 3 * 86400
         labels: { severity: warning }

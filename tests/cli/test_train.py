@@ -1,7 +1,7 @@
 import random
 
 from genet_core.registry.versions import Versions
-from tests.cli.running import BRIEFLY, genet
+from tests.cli.running import BRIEFLY, genet, run
 from tests.publishing import publish
 
 UNTRAINED = [f"--set={part}.learning_rate=1e-9" for part in ("long_term", "sequence")]
@@ -18,16 +18,15 @@ def one_hit(folder):
     return folder
 
 
-def test_a_version_that_is_worse_is_kept_but_not_served(shop_model, tmp_path):
+def test_a_first_version_that_is_worse_than_popularity_is_kept_but_not_served(tmp_path):
     versions, data = Versions(tmp_path / "models"), one_hit(tmp_path / "data")
-    current = publish(shop_model, versions.location)
     train = ("train", data, "--models", versions.location, "--recipe", "paper", "--seed", "5")
-    printed = genet(*train, *BRIEFLY, *UNTRAINED)
+    done = run(*train, *BRIEFLY, *UNTRAINED)
     refused = versions.manifest(versions.ids()[-1])
-    assert (versions.current(), refused.accepted) == (current, False)
+    assert (done.returncode, versions.current(), refused.accepted) == (3, None, False)
     assert (refused.settings["seed"], refused.summary["events"]) == (5, 6000)
-    assert f"Version {refused.version} was refused as clearly worse: NDCG@10" in printed
-    assert f"Version {current} stays current." in printed
+    assert f"Version {refused.version} was refused:\n  clearly worse: NDCG@10" in done.stderr
+    assert "No version is current." in done.stderr
 
 
 def test_a_damaged_current_version_is_replaced(shop_model, shop_data, tmp_path):

@@ -21,6 +21,7 @@ HEALTHY = {
     LATENCY % "0.25": "0+6000x30",
     LATENCY % "+Inf": "0+6000x30",
     "genet_model_load_failures_total": "1x30",
+    "genet_newest_version_refused": "1x20 0x10",
     "genet_model_age_seconds": "86400+60x30",
     "genet_event_backlog": "0+1000x30",
 }
@@ -32,6 +33,7 @@ FAULTS = {
     "GenetOverloaded": {"genet_shed_requests_total": "0+1x30"},
     "GenetSlow": {LATENCY % "0.01": "0+5000x30"},
     "GenetModelRefused": {"genet_model_load_failures_total": "0x25 1x5"},
+    "GenetRetrainingRefused": {"genet_newest_version_refused": "0x25 1x5"},
     "GenetModelStale": {"genet_model_age_seconds": "259000+60x30"},
     "GenetBacklog": {"genet_event_backlog": "3000000x30"},
 }

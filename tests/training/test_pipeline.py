@@ -13,7 +13,8 @@ from genet_core.serialisation.layout import CURRENT
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.pipeline import train
 from genet_training.recipes import configured
-from genet_training.validation import Comparison, verdict
+from genet_training.validation.comparison import Comparison
+from genet_training.validation.gate import CLEARLY, TOLERATED
 from tests.synthetic import group_of, shop
 
 QUICK = {
@@ -25,8 +26,8 @@ QUICK = {
 }
 
 
-def trained(dataset, recipe="default", previous=None, **changes):
-    result = train(dataset, configured(recipe, QUICK | changes), previous, progress=False)
+def trained(dataset, recipe="default", **changes):
+    result = train(dataset, configured(recipe, QUICK | changes), progress=False)
     shapes.check(result.model, CURRENT)
     return result
 
@@ -83,10 +84,11 @@ def test_any_mix_of_side_information_finds_the_tastes(recipe, kept):
     "rows", [[("u", "a")], [("u", "a"), ("u", "a")], [("u", "a"), ("u", "b"), ("v", "a")]]
 )
 def test_tiny_data_trains_and_serves(recipe, rows, tmp_path):
-    model, judged = trained(Dataset(events(rows)), recipe)
-    save_model(model, tmp_path)
+    candidate = trained(Dataset(events(rows)), recipe)
+    save_model(candidate.model, tmp_path)
     engine = Engine(load_model(tmp_path))
-    assert judged.accepted
+    assert candidate.verdict(None).accepted
+    assert candidate.verdict(engine.model).accepted
     assert engine.ask(Query(k=1)).item_ids == ["a"]
     listed = engine.ask(Query("next", "u", repeats="allow", explain=True, diversity=1)).item_ids
     assert sorted(listed) == sorted({item for _, item in rows})
@@ -144,23 +146,24 @@ def test_nothing_but_dislikes_is_refused():
 
 def test_a_model_is_compared_with_the_current_one_only_on_events_new_to_both(shop_model):
     current = load_model(shop_model)
-    assert "current version" not in trained(shop(), previous=current).verdict.reason
+    unchanged = trained(shop())
+    assert len(unchanged.held_out.against(unchanged.draft, current).own) == 0
     dataset = shop()
     last = dataset.events.group_by("user_id", maintain_order=True).last()
     stepped = last.with_columns(
         item_id=pl.format("i{}", (pl.col("item_id").str.slice(1).cast(int) + 6) % 240)
     )
     grown = replace(dataset, events=pl.concat([dataset.events, stepped]))
-    crippled = trained(grown, "paper", current, **{"long_term.epochs": 0, "sequence.epochs": 0})
-    assert not crippled.verdict.accepted
-    assert "for the current version" in crippled.verdict.reason
+    crippled = trained(grown, "paper", **{"long_term.epochs": 0, "sequence.epochs": 0})
+    assert crippled.held_out.against(crippled.draft, current).behind(CLEARLY, TOLERATED)
+    assert not crippled.verdict(current).accepted
 
 
 def test_only_a_clear_loss_refuses_a_model():
     rival = np.tile([1.0, 0.0], 50)
-    assert verdict(Comparison(np.roll(rival, 1) * 0.9, rival), None).accepted
-    assert not verdict(Comparison(rival * 0.5, rival), None).accepted
-    assert verdict(Comparison(rival[:10] * 0, rival[:10]), None).accepted
+    assert not Comparison(np.roll(rival, 1) * 0.9, rival).behind(CLEARLY, TOLERATED)
+    assert Comparison(rival * 0.5, rival).behind(CLEARLY, TOLERATED)
+    assert not Comparison(rival[:10] * 0, rival[:10]).behind(CLEARLY, TOLERATED)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,10 @@ train the ranker and judge the result; then with every event, for the model that
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from genet_core.compiled.arrays import Floats, Mask
-from genet_core.model.model import Model
 from genet_training import priors
 from genet_training.assembly import Assembler, Parts
 from genet_training.data.corpus import index
@@ -25,18 +23,16 @@ from genet_training.optim.run import Run
 from genet_training.ranker import questions
 from genet_training.ranker.trainer import RankerTrainer
 from genet_training.recipes import Recipe
-from genet_training.validation import Comparison, Validation, Verdict, verdict
-
-
-class Trained(NamedTuple):
-    model: Model
-    verdict: Verdict
+from genet_training.validation.comparison import Comparison
+from genet_training.validation.gate import Candidate
+from genet_training.validation.held_out import HeldOut
+from genet_training.validation.volume import FILED
 
 
 def train(
-    dataset: Dataset, recipe: Recipe, previous: Model | None = None, progress: bool = True
-) -> Trained:
-    """Train a model, and judge it against popularity and the `previous` one."""
+    dataset: Dataset, recipe: Recipe, progress: bool = True, filed: int | None = None
+) -> Candidate:
+    """A model that is ready to be judged. `filed` events came from files; by default all did."""
     run, corpus = Run.seeded(recipe, progress), index(dataset)
     log, graph = corpus.log, build_hypergraph(corpus, recipe)
     held_out, assembler = questions.tails(log), Assembler(corpus, graph, recipe)
@@ -45,18 +41,20 @@ def train(
 
     parts, gru_trainer = tuner.fit(held_out)
     draft = assembler.model(log.where(~held_out), parts)
-    validation = Validation.of(corpus, held_out, run.random)
+    validation = HeldOut.of(corpus, held_out, run.random)
     if recipe.ranking.enabled:
         RankerTrainer(assembler, log, held_out, parts, run).train(draft)
     popularity = validation.against_popularity(draft)
     if recipe.ranking.enabled and popularity.behind(errors=0):
         draft = replace(draft, ranker=priors.leaning_on_popularity(priors.ranker(recipe)))
         popularity = validation.against_popularity(draft)
-    judged = verdict(popularity, validation.against(draft, previous) if previous else None)
 
     model = assembler.model(log, tuner.refit(gru_trainer))
-    metadata = model.metadata.model_copy(update={"validation": _figures(popularity)})
-    return Trained(replace(model, metadata=metadata, ranker=draft.ranker), judged)
+    filed = len(log) if filed is None else min(filed, len(log))
+    summary = {"events": len(log), FILED: filed} | model.metadata.summary
+    facts = {"summary": summary, "validation": _figures(popularity)}
+    model = replace(model, metadata=model.metadata.model_copy(update=facts), ranker=draft.ranker)
+    return Candidate(model, corpus, draft, validation, popularity)
 
 
 @dataclass(frozen=True)

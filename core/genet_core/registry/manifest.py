@@ -17,7 +17,9 @@ class Manifest(Record, frozen=True):
     """What a version holds and how it was made.
 
     `checksums` gives the SHA-256 of each file. `absorbed` is the live store's own record of which
-    of its events the model has learnt. `accepted` and `reason` are the verdict of validation.
+    of its events the model has learnt. `accepted` and `reason` are the verdict of validation,
+    and `judged_against` the version that was served then. A version that is `held` was to wait for
+    someone to promote it.
     """
 
     FORMAT: ClassVar[int] = 2  # rises with the model's, so that an older GENET stops here
@@ -31,6 +33,8 @@ class Manifest(Record, frozen=True):
     absorbed: dict[str, Any] = Field(default_factory=dict)
     accepted: bool = True
     reason: str = ""
+    judged_against: str | None = None
+    held: bool = False
 
     def verify(self, folder: Path) -> None:
         """Raise ModelError unless the folder holds every file as it was published."""

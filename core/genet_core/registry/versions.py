@@ -50,12 +50,20 @@ class Versions:
     def ids(self) -> list[str]:
         """Every published version, oldest first."""
         named = filter(ID_PATTERN.fullmatch, self.storage.names("versions"))
-        return [name for name in named if MANIFEST in self.storage.names(f"versions/{name}")]
+        return list(filter(self._is_published, named))
 
     def earlier(self) -> list[str]:
         """The versions that were current before this one and still exist, the latest last."""
         published = set(self.ids())
         return [version for version in self._promoted()[:-1] if version in published]
+
+    def refused(self) -> str | None:
+        """The newest version, if validation refused it and it is not current all the same."""
+        named = filter(ID_PATTERN.fullmatch, reversed(self.storage.names("versions")))
+        newest = next(filter(self._is_published, named), None)
+        if newest is None or newest == self.current() or self.manifest(newest).accepted:
+            return None
+        return newest
 
     def manifest(self, version: str) -> Manifest:
         name = f"versions/{version}/{MANIFEST}"
@@ -110,6 +118,9 @@ class Versions:
             self.storage.remove(f"versions/{version}")
         self._sweep()
         return doomed
+
+    def _is_published(self, version: str) -> bool:
+        return MANIFEST in self.storage.names(f"versions/{version}")
 
     def _promoted(self) -> tuple[str, ...]:
         content = self.storage.read(POINTER)

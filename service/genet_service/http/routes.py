@@ -16,6 +16,7 @@ from genet_service.handlers.writes import Writes
 from genet_service.runtime.worker import Worker
 from genet_service.store.model import StoreUnavailable
 from genet_service.telemetry import metrics
+from genet_service.telemetry.verdicts import RefusalWatch
 
 PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_LENGTH)]
 
@@ -93,6 +94,7 @@ def add_inspection(app: FastAPI, worker: Worker) -> None:
 
 def add_operations(app: FastAPI, worker: Worker) -> None:
     probe: dict[str, Any] = {"tags": ["Operations"], "openapi_extra": {"security": []}}
+    refusals = RefusalWatch(worker.versions)
 
     @app.get("/health/live", **probe)
     async def live() -> dict[str, str]:
@@ -110,4 +112,5 @@ def add_operations(app: FastAPI, worker: Worker) -> None:
         """Prometheus metrics, summed over all workers."""
         with suppress(StoreUnavailable):
             metrics.BACKLOG.set(await worker.state.backlog())
+        await refusals.refresh()
         return Response(await asyncio.to_thread(metrics.scrape), media_type=CONTENT_TYPE_LATEST)

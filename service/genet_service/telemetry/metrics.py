@@ -42,6 +42,11 @@ MODEL_AGE = Gauge(
     "genet_model_age_seconds", "Age of the served version.", multiprocess_mode="livemax"
 )
 MODEL_FAILURES = Counter("genet_model_load_failures", "Attempts to load a version that failed.")
+NEWEST_REFUSED = Gauge(
+    "genet_newest_version_refused",
+    "1 while the newest version is one that validation refused, and is not current.",
+    multiprocess_mode="livemostrecent",
+)
 
 
 @cache
