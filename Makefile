@@ -8,18 +8,25 @@ export PATH := $(abspath $(VENV))/bin:$(abspath .tools)/bin:$(PATH)
 TORCH_TESTS := tests/training tests/evaluation
 BIN := $(VENV)/bin
 
-.PHONY: demo test pytest lint format test-oldest lock
+.PHONY: demo test pytest pytest-torch pytest-bounds lint format test-oldest lock
 
 demo: $(VENV)/.demo
 	$(BIN)/genet demo
 
 test: lint pytest
 
-# Compiled code checks no bounds, so the core's tests run once more with the checks on.
+# Two processes at a time, each on one thread: more threads than cores slow torch many times over.
+pytest: export OMP_NUM_THREADS := 1
 pytest: $(VENV)/.dev
+	$(MAKE) --jobs=2 pytest-torch pytest-bounds
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(addprefix --ignore=,$(TORCH_TESTS))
+
+pytest-torch:
 	$(BIN)/pytest $(TORCH_TESTS)
+
+# Compiled code checks no bounds, so the core's tests run once more with the checks on.
+pytest-bounds:
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/core
-	$(BIN)/pytest $(addprefix --ignore=,$(TORCH_TESTS))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
