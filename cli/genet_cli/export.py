@@ -48,13 +48,13 @@ def command(
 ) -> None:
     """Write what /recommend would give each user now, from the current version and live state."""
     from genet_cli import export_tables as tables
-    from genet_cli.live_state import read_live
-    from genet_core.registry.versions import Versions
+    from genet_service.archive.archiving import everything_sent
+    from genet_service.archive.tables import Live
     from genet_service.local import Recommender
 
     with Recommender(models, redis=redis, redis_prefix=redis_prefix) as recommender:
-        live = read_live(Versions(models), recommender.store)
-        users = tables.everyone(recommender.served.model, live)
+        live = everything_sent(recommender.keeper) if recommender.keeper else Live()
+        users = tables.everyone(recommender.served.engine, live)
         tables.write(tables.lists(recommender, users, k, repeats), out)
         click.echo(f"Wrote lists for {len(users):,} users to {out}, from {recommender.version}.")
         if embeddings:

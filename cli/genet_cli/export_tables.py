@@ -11,11 +11,10 @@ from tqdm import tqdm
 
 from genet_core.engine import Engine
 from genet_core.model.item_table import SPACES
-from genet_core.model.model import Model
 from genet_core.query import Query, Repeats
 from genet_core.registry.disk import appearing
+from genet_service.archive.tables import Live
 from genet_service.local import Recommender
-from genet_training.live.tables import Live
 
 LISTS = pl.Schema(
     {
@@ -30,11 +29,12 @@ USERS_A_PART = 1024
 FORMULA_START = r"^([\s=+\-@'])"
 
 
-def everyone(model: Model, live: Live) -> list[str]:
-    """The trained users and those that the service has heard of since, less the erased."""
-    trained = model.user_ids.ids(np.arange(len(model.user_ids)))
-    heard_of = [*live.events["user_id"].drop_nulls().unique(), *live.facts("user")["id"]]
-    return sorted({*trained, *heard_of}.difference(live.erased()))
+def everyone(engine: Engine, live: Live) -> list[str]:
+    """The trained users that are not erased, and those that the service has heard of since."""
+    trained = engine.model.user_ids.ids(np.arange(len(engine.model.user_ids)))
+    erased = {id_ for id_ in live.posted.removals.erased if not engine.users.knows(id_)}
+    heard_of = [*live.events["user_id"].drop_nulls().unique(), *live.posted.users]
+    return sorted({*trained}.difference(erased).union(heard_of))
 
 
 def lists(

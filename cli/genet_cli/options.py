@@ -1,7 +1,7 @@
 """Arguments and options that several commands share, and the reading of what they name."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from genet_core.registry.storage import is_url
+from genet_core.registry.storage import local_path
 
 if TYPE_CHECKING:
-    from genet_service.store.store import Store
+    from genet_core.inputs.attributes import Kind
+    from genet_core.inputs.hyperedges import Side
+    from genet_service.archive.keeper import Keeper
     from genet_training.data.dataset import Dataset
     from genet_training.recipes import Recipe
 
@@ -57,16 +59,22 @@ def store_options(command: Command) -> Command:
 
 def live_store(
     models: str, redis: str | None, prefix: str | None
-) -> AbstractContextManager["Store | None"]:
+) -> AbstractContextManager["Keeper | None"]:
     """The live state that a models folder is served with, or None if it never was."""
-    from genet_service.store.location import served_store
+    from genet_core.registry.versions import Versions
+    from genet_service.archive.opening import open_served
 
-    store = served_store(models, redis, prefix)
-    return nullcontext() if store is None else closing(store)
+    keeper = open_served(Versions(models), redis, prefix)
+    return nullcontext() if keeper is None else closing(keeper)
 
 
 def read_inputs(
-    data: str, recipe: str, seed: int | None, device: str | None, settings: dict[str, Any]
+    data: str,
+    recipe: str,
+    seed: int | None,
+    device: str | None,
+    settings: dict[str, Any],
+    kinds: Mapping["Side", Mapping[str, "Kind"]] = {},
 ) -> tuple["Dataset", "Recipe"]:
     """The tables, and the recipe as genet.toml and then the command line change it."""
     from genet_training.data import read
@@ -76,7 +84,7 @@ def read_inputs(
     settings = settings | {name: value for name, value in named.items() if value is not None}
     configured(recipe, settings)  # Refuse a misspelt setting before a long read.
     with local_data(data) as folder:
-        reading = read(folder)
+        reading = read(folder, kinds)
     for note in reading.notes:
         click.echo(note)
     return reading.dataset, configured(recipe, {**reading.training, **settings})
@@ -85,8 +93,8 @@ def read_inputs(
 @contextmanager
 def local_data(data: str) -> Iterator[Path]:
     """DATA as a local folder: itself, or a temporary copy of the files at a URL."""
-    if not is_url(data):
-        yield Path(data)
+    if folder := local_path(data):
+        yield folder
         return
     from genet_core.registry.object_store import ObjectStore
 

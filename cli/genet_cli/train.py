@@ -43,28 +43,32 @@ def command(
     The new version becomes current unless validation refuses it. The exit status is then 3.
     """
 
-    from genet_cli.live_state import move_to_archive, with_live_state
+    from genet_cli.live_state import move_to_archive, sent_to_service
     from genet_core.registry.versions import Versions
+    from genet_training.merging import merged
 
     started, versions = time.monotonic(), Versions(models)
     versions.storage.check_writable()
-    with live_store(models, redis, redis_prefix) as store:
-        dataset, recipe = read_inputs(data, **how)
-        filed = len(dataset.events)
-        dataset, absorbed = with_live_state(dataset, versions, store)
-        candidate = _train(dataset, recipe, filed)
-        click.echo(_summary(candidate.model))
-        try:
-            manifest = _publish(candidate, versions, absorbed=absorbed, held=no_promote)
-        except OSError as error:
-            raise ModelError(
-                f"cannot write the new version ({error}): it needs room in {gettempdir()} "
-                f"and in {models}"
-            ) from error
-        click.echo(f"Trained in {time.monotonic() - started:.0f} s.")
-        _conclude(manifest, versions)
-        if store:
-            move_to_archive(versions, store)
+    with live_store(models, redis, redis_prefix) as keeper:
+        archived = move_to_archive(keeper) if keeper else None
+    sent = sent_to_service(versions, archived)
+    dataset, recipe = read_inputs(data, kinds=sent.kinds, **how)
+    filed = len(dataset.events)
+    if archived:
+        dataset, notes = merged(dataset, sent)
+        click.echo("\n".join(notes))
+    candidate = _train(dataset, recipe, filed)
+    click.echo(_summary(candidate.model))
+    absorbed = archived.absorbed(set(candidate.corpus.user_ids)) if archived else {}
+    try:
+        manifest = _publish(candidate, versions, absorbed=absorbed, held=no_promote)
+    except OSError as error:
+        raise ModelError(
+            f"cannot write the new version ({error}): it needs room in {gettempdir()} "
+            f"and in {models}"
+        ) from error
+    click.echo(f"Trained in {time.monotonic() - started:.0f} s.")
+    _conclude(manifest, versions)
     if not manifest.accepted:
         sys.exit(REFUSED)
 

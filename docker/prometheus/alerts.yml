@@ -15,6 +15,12 @@ groups:
         annotations:
           summary: The live state cannot be read. Lists are degraded and writes are refused.
 
+      - alert: GenetStoreLostData
+        expr: increase(genet_store_recoveries_total[1h]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: The store lost data and was refilled. Resend what came after the last archiving.
+
       - alert: GenetErrors
         expr: >-
           sum(rate(genet_requests_total{status=~"5.."}[5m]))

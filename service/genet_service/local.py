@@ -12,19 +12,19 @@ from genet_core.errors import RequestError
 from genet_core.query import Listing, Query
 from genet_core.registry.versions import Versions
 from genet_core.systems import require_supported_system
+from genet_service.archive.keeper import Keeper
+from genet_service.archive.opening import open_served
 from genet_service.refusals import refusals
 from genet_service.runtime.live_model import LiveModel
 from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
-from genet_service.store.location import served_store
-from genet_service.store.model import Reads
-from genet_service.store.store import Store
+from genet_service.store.model import Reads, Removals, StoreLost
 
 
 class Recommender:
     """One model version, by default the current one, answering as the service would.
 
     Where the folder has been served, each call reads that live state: events, posted and hidden
-    items, and erasures. It writes none. Options are those of the HTTP routes, less paging.
+    items, and erasures. It adds nothing to them. Options are those of the HTTP routes, less paging.
     Threads may share a recommender, and take turns.
     """
 
@@ -37,10 +37,11 @@ class Recommender:
         version: str | None = None,
     ) -> None:
         require_supported_system()
-        opened = Versions(models).open(version)
-        self.store = served_store(models, redis, redis_prefix)
-        self.served = LiveModel(opened, self.store)
-        self.version = opened.manifest.version
+        versions = Versions(models)
+        self._opened = versions.open(version)
+        self.keeper = open_served(versions, redis, redis_prefix)
+        self.served = self._load(Removals())
+        self.version = self._opened.manifest.version
         self._lock = Lock()
 
     def recommend(self, user_id: str | None = None, **options: Any) -> Listing:
@@ -57,14 +58,18 @@ class Recommender:
     def answer(self, queries: Sequence[Query]) -> list[Listing]:
         """Many lists at once, which is several times faster. A query's events follow its user's."""
         with self._lock:
-            if self.store:
-                queries = self._with_live_state(self.store, queries)
+            if self.keeper:
+                try:
+                    queries = self._with_live_state(self.keeper, queries)
+                except StoreLost:
+                    self.served = self._load(self.served.removals)
+                    queries = self._with_live_state(self.keeper, queries)
             answers = self.served.engine.answer(queries)
         return list(map(_listing, answers))
 
     def close(self) -> None:
-        if self.store:
-            self.store.close()
+        if self.keeper:
+            self.keeper.close()
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +77,14 @@ class Recommender:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _with_live_state(self, store: Store, queries: Sequence[Query]) -> list[Query]:
+    def _load(self, known: Removals) -> LiveModel:
+        if self.keeper is None:
+            return LiveModel(self._opened, None)
+        self.keeper.wait_until_mended(known, self._opened.manifest.absorbed)
+        return LiveModel(self._opened, self.keeper.store)
+
+    def _with_live_state(self, keeper: Keeper, queries: Sequence[Query]) -> list[Query]:
+        store = keeper.store
         people = [self.served.lookup(query.user_id) for query in queries]
         snapshot = store.snapshot(Reads(people, self.served.position))
         self.served.catch_up(store, snapshot.page)

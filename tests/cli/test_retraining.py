@@ -8,7 +8,7 @@ import pytest
 
 from genet_core.registry.versions import Versions
 from genet_core.serialisation.folder import load_model
-from genet_service.store.location import served_store
+from genet_service.store.location import open_store
 from tests.cli.running import BRIEFLY, genet, refusal
 from tests.publishing import publish
 from tests.service.processes import PATIENT, RedisServer, Service, until
@@ -26,7 +26,7 @@ def live(request, shop_model, tmp_path):
 
 
 def backlog(options):
-    with closing(served_store(options[1], options[3] if options[2:] else None)) as store:
+    with closing(open_store(options[1], options[3] if options[2:] else None)) as store:
         return store.backlog()
 
 
@@ -51,10 +51,12 @@ def test_no_event_is_lost_or_doubled_and_an_erased_user_stays_out(live, shop_dat
 
     service.post("/sequence/next", session_id="visit", user_id="newcomer", item_id="fresh")
     service.add("u1", "fresh")
-    assert service.http.delete("/users/u2").is_success
-    assert "From the service: 6 events" in genet("train", shop_data, *options, *BRIEFLY)
+    service.add("u3", "i1")
+    assert all(service.http.delete(f"/users/{user}").is_success for user in ("u2", "u3"))
+    service.add("u3", "i2")
+    assert "From the service: 7 events" in genet("train", shop_data, *options, *BRIEFLY)
     assert backlog(options) == 0
-    assert sorted(archived(service.models)["user_id"]) == ["newcomer"] * 2 + ["u1"] * 4
+    assert sorted(archived(service.models)["user_id"]) == ["newcomer"] * 2 + ["u1"] * 4 + ["u3"]
 
     service.add("u1", "i9")
     old, new = versions.ids()
@@ -66,9 +68,15 @@ def test_no_event_is_lost_or_doubled_and_an_erased_user_stays_out(live, shop_dat
     assert [event["live"] for event in user["history"][-5:]] == [False] * 4 + [True]
     assert (item["new"], item["attributes"]) == (False, {"brand": ["Novel"]})
     assert load_model(versions.open().folder).user_ids.rows(["u2"]).tolist() == [-1]
+    assert "u2" not in (versions.open().folder / "manifest.json").read_text()
+    assert (service.history("u3"), service.http.get("/users/u3").json()["trained"]) == (
+        ["i2"],
+        True,
+    )
 
     genet("models", "rollback", *options[:2])
     follow(service, old)
+    assert service.history("u3") == ["i2"]
     assert (service.history("u1"), service.history("newcomer")) == (expected, ["i7", "fresh"])
 
 
@@ -80,7 +88,8 @@ def test_export_gives_what_the_service_gives(live, tmp_path):
     genet("archive", *options)
     hidden = service.ids(user_id="u0")[0]
     service.post("/items", items=[{"item_id": hidden, "hidden": True}])
-    assert service.http.delete("/users/u2").is_success
+    assert all(service.http.delete(f"/users/{user}").is_success for user in ("u2", "u3"))
+    service.add("u3", "i2")
 
     lists, vectors = tmp_path / "lists.parquet", tmp_path / "vectors.csv"
     genet("export", *options, "--out", lists, "--k", "7", "--embeddings", vectors)
@@ -89,17 +98,17 @@ def test_export_gives_what_the_service_gives(live, tmp_path):
     assert by_user.keys() == {f"u{number}" for number in range(300)} - {"u2"} | {"=1+1"}
     assert table["rank"].to_list() == [*range(1, 8)] * 300
     assert hidden not in table["item_id"]
-    for user in ("u0", "u1", "=1+1"):
+    for user in ("u0", "u1", "u3", "=1+1"):
         assert by_user[user] == service.ids(user_id=user, k=7)
     counts = pl.read_csv(vectors).group_by("kind", "space").len().sort("kind", "space").rows()
-    assert counts == [("item", "sequence", 239), ("item", "taste", 239), ("user", "taste", 299)]
+    assert counts == [("item", "sequence", 239), ("item", "taste", 239), ("user", "taste", 298)]
 
     assert "--redis" in refusal("export", *options[:2], "--out", lists)
     assert "--redis" in refusal("train", tmp_path, *options[:2])
     service.add("u1", "i4")
-    genet("archive", "--models", tmp_path / "stranger", *options[2:])
+    assert "--take-over" in refusal("archive", "--models", tmp_path / "stranger", *options[2:])
     genet("archive", "--models", shutil.copytree(service.models, tmp_path / "copy"), *options[2:])
-    assert backlog(options) == 1
+    assert backlog(options) == 2
     moved = ("--models", service.models.rename(tmp_path / "moved"), *options[2:])
     genet("archive", *moved)
     assert backlog(moved) == 0

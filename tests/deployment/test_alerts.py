@@ -12,6 +12,7 @@ LATENCY = 'genet_request_seconds_bucket{route="/recommend",le="%s"}'
 HEALTHY = {
     'up{job="genet"}': "1x30",
     "genet_store_up": "1x30",
+    "genet_store_recoveries_total": "2x30",
     'genet_requests_total{status="200"}': "0+6000x30",
     'genet_requests_total{status="422"}': "0+600x30",
     'genet_requests_total{status="503"}': "0+6x30",
@@ -28,6 +29,7 @@ HEALTHY = {
 FAULTS = {
     "GenetDown": {'up{job="genet"}': "1x20 0x10"},
     "GenetStoreDown": {"genet_store_up": "1x20 0x10"},
+    "GenetStoreLostData": {"genet_store_recoveries_total": "0x25 2x5"},
     "GenetErrors": {'genet_requests_total{status="503"}': "0+120x30"},
     "GenetStoreErrors": {"genet_store_errors_total": "0+60x30"},
     "GenetOverloaded": {"genet_shed_requests_total": "0+1x30"},

@@ -51,7 +51,7 @@ def test_a_bad_option_is_named(models, options, field):
 
 def test_live_state_shows_in_the_next_call(models):
     with closing(open_store(models, None)) as store:
-        assert store.identity
+        assert store.backlog() == 0
         with Recommender(models) as recommender:
             first, second, *_ = recommender.recommend("u1", repeats="never").item_ids
             store.put_items([(first, PostedItem({}, hidden=True))])

@@ -30,7 +30,7 @@ class Histories:
         self.add_to_all([user], item)
 
     def add_to_all(self, users, item):
-        options = {"cap": LIMIT, "ttl": 0, "once": "", "once_ttl": 0, "before": 0}
+        options = {"cap": LIMIT, "ttl": 0, "unless": [], "mark_ttl": 0, "before": 0}
         self.backend.execute([backend.append(user, [item], [item], **options) for user in users])
 
     def of(self, user):

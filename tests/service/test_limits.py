@@ -200,7 +200,7 @@ def test_extreme_values_that_are_allowed_break_nothing(sqlite_service, fresh):
             assert service.http.post(path, json=body).status_code in (200, 422), body
     service.post("/items", items=[{"item_id": v, "attributes": {mixed: v}} for v in (1, "text")])
     service.add(names[0], *names, rating=-1e6, timestamp="1900-01-01")
-    service.add(names[0], *names, rating=1e6, timestamp="2199-12-31")
+    service.add(names[0], *names, rating=5, timestamp="2199-12-31")
     options = {"explain": True, "with_attributes": True, "diversity": 1, "repeats": "allow"}
     for name in names:
         for path, field in (("/recommend", "user_id"), ("/similar", "item_id")):

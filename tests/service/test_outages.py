@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.cli.running import genet
 from tests.service.histories import Histories
 from tests.service.load import Writer, burst, repeating
 from tests.service.processes import RedisServer, until
@@ -94,9 +95,13 @@ def test_lists_degrade_in_time_and_recover_unaided(service, redis, outage, erase
 def test_a_full_redis_refuses_writes_and_serves_reads(service, redis, fresh):
     recovered(service)
     service.add(name := fresh(), "i5")
+    for mark in redis.client.keys("*:once:*"):  # Or the writes would be answered as duplicates.
+        redis.client.delete(mark)
     redis.client.config_set("maxmemory", 1)
     try:
         assert_writes_are_refused(service)
+        genet("archive", "--models", service.models, "--redis", redis.url)
+        assert service.metric("genet_event_backlog") == 0
         reply = until(lambda: not (r := service.post("/recommend", user_id=name))["degraded"] and r)
         assert reply["source"] == "history"
         assert service.post("/recommend", paginate=True)["degraded"]
@@ -121,9 +126,8 @@ def test_killing_redis_loses_and_doubles_no_acknowledged_event(service, redis, f
 def test_every_key_expires_or_is_capped(service, redis):
     recovered(service)
     for start in range(0, 10_000, 1000):
-        events = [
-            {"session_id": n, "item_id": "i1", "event_id": n} for n in range(start, start + 1000)
-        ]
+        numbers = range(start, start + 1000)
+        events = [{"session_id": n, "item_id": f"unposted-{n}", "event_id": n} for n in numbers]
         service.post("/events", events=events)
     service.post("/events", events=[{"session_id": 1, "item_id": "i3"}] * 8)
     service.post("/sequence/next", session_id=1, item_id="i2", paginate=True)
@@ -135,7 +139,9 @@ def test_every_key_expires_or_is_capped(service, redis):
         lasting = [key for key, ttl in zip(keys, pipeline.execute(), strict=True) if ttl == -1]
     kinds = {key.decode().split(":")[2] for key in lasting}
     assert len(keys) > 20_000 > 500 > len(lasting)
+    assert redis.client.zcard("genet:{64}:changes") < 100
     assert kinds <= {
+        "kinds",
         "clock",
         "changes",
         "log",

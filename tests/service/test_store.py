@@ -1,4 +1,4 @@
-"""One suite for both back ends."""
+"""One suite for every back end."""
 
 import signal
 import sqlite3
@@ -9,30 +9,33 @@ from contextlib import closing
 
 import pytest
 
-from genet_core.errors import GenetError
 from genet_core.query import Event
-from genet_service.store import backend, layout
-from genet_service.store.location import open_store, record_location, served_store
+from genet_service.store import backend, contents, layout
+from genet_service.store.location import open_store
 from genet_service.store.model import (
+    SHARED,
     Arrival,
     FirstEvent,
+    Flag,
     Lookup,
     PersonState,
     PostedItem,
     Profile,
     Reads,
+    Removals,
     StoreFormatError,
     StoreUnavailable,
 )
+from genet_service.store.stamps import Stamps
 from tests.service.processes import RedisServer, free_port
 
 ODD_IDS = ["a{b}c", "}{", "x:y", "a/b", "'; DROP TABLE rows; --", 'é"\\\n\0😀', "007", "7", "log"]
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+@pytest.fixture(params=[None, "redis_server", "valkey_server", "guarded_redis", "redis_cluster"])
 def reopen(request, tmp_path):
-    url = request.getfixturevalue("redis_server").url if request.param == "redis" else None
-    prefix = uuid.uuid4().hex
+    url = request.param and request.getfixturevalue(request.param).url
+    prefix = f"genet-{uuid.uuid4().hex}"
     return lambda: closing(open_store(tmp_path, url, prefix))
 
 
@@ -73,7 +76,7 @@ def test_an_event_id_counts_once_for_its_owner(store):
     assert [o is not None for o in add(store, "u", "A", "A", event_id="e")] == [True, False]
     assert add(store, "u", "A", event_id="e") == [None]
     add(store, "v", "A", event_id="e")
-    assert sorted(event.user_id for event in store.events({})) == ["u", "v"]
+    assert sorted(event.user_id for event in store.events()) == ["u", "v"]
 
 
 def test_ids_stay_text(store):
@@ -82,15 +85,18 @@ def test_ids_stay_text(store):
         store.put_items([(id_, PostedItem({id_: id_}, None))])
         store.put_users({id_: Profile({id_: [id_]}, {id_: True})})
     assert [items_of(store, id_) for id_ in ODD_IDS] == [[id_] for id_ in ODD_IDS]
-    assert store.items() == {id_: ({id_: id_}, None) for id_ in ODD_IDS}
-    assert store.users() == {id_: Profile({id_: [id_]}, {id_: True}) for id_ in ODD_IDS}
+    assert contents.posted(store).items == {id_: {id_: id_} for id_ in ODD_IDS}
+    assert sorted(event.user_id for event in contents.histories(store)) == sorted(ODD_IDS)
+    assert contents.posted(store).users == {
+        id_: Profile({id_: [id_]}, {id_: True}) for id_ in ODD_IDS
+    }
 
 
 def test_a_history_is_capped_but_the_log_keeps_all(store, monkeypatch):
     monkeypatch.setattr(layout, "HISTORY_CAP", 3)
     add(store, "u", *"ABCDE")
     assert items_of(store, "u") == [*"CDE"]
-    assert [event.item_id for event in store.events({})] == [*"ABCDE"]
+    assert [event.item_id for event in store.events()] == [*"ABCDE"]
     _, snapshot = store.record_and_read([Arrival("u", None, "F")], 60, (), Reads([Lookup("u")], 0))
     assert [event.item_id for event in snapshot.people[0].events] == [*"DEF"]
 
@@ -111,7 +117,6 @@ def test_one_snapshot_gives_each_person_their_own_state(store):
 
 
 def test_changes_come_in_pages_that_miss_none(store):
-    assert store.identity
     store.put_items([(f"i{n}", PostedItem({}, None)) for n in range(300)])
     store.erase("u")
     first = store.changes(0)
@@ -133,17 +138,14 @@ def test_sessions_expire_and_users_do_not(store):
 
 
 def test_marks_split_learnt_events_from_live_ones(store, monkeypatch):
-    monkeypatch.setattr("genet_service.store.store.TRIM", 60)
+    monkeypatch.setattr("genet_service.store.contents.TRIM", 60)
     for user in range(100):
         add(store, f"u{user}", *map(str, range(25)))
-    marks = {event.bucket: event.seq for event in store.events({})}
+    marks = {event.bucket: event.seq for event in store.events()}
     add(store, "u1", "late")
-    assert store.marks(store.absorbed(marks)) == marks
-    assert (
-        [event.item_id for event in store.events(marks)] == items_of(store, "u1", marks) == ["late"]
-    )
+    assert items_of(store, "u1", marks) == ["late"]
     assert store.backlog() == 2501
-    store.trim(marks)
+    contents.trim(store, marks)
     assert (store.backlog(), len(items_of(store, "u1"))) == (1, 26)
 
 
@@ -153,7 +155,7 @@ def test_marks_of_another_store_cover_nothing(store):
 
 def test_a_log_longer_than_a_page_is_read_whole(store):
     add(store, "u", *map(str, range(2500)))
-    assert [event.item_id for event in store.events({})] == [*map(str, range(2500))]
+    assert [event.item_id for event in store.events()] == [*map(str, range(2500))]
 
 
 def test_a_session_joins_its_user_once(store):
@@ -163,7 +165,7 @@ def test_a_session_joins_its_user_once(store):
     add(store, "u", "D", session_id="s")
     add(store, "v", "E", session_id="s")
     assert (items_of(store, "u"), items_of(store, "v")) == (["old", *"ABCD"], ["E"])
-    logged = {(e.user_id, e.item_id): e.joined_from is not None for e in store.events({})}
+    logged = {(e.user_id, e.item_id): e.joined_from is not None for e in store.events()}
     assert store.backlog() == len(logged) == 6
     assert {key for key, joined in logged.items() if joined} == {("u", "A"), ("u", "B")}
 
@@ -182,10 +184,65 @@ def test_a_write_that_joins_halfway_can_be_resent(store):
 
 def test_a_join_that_failed_halfway_doubles_nothing(store):
     add(store, None, "A", "A", session_id="s")
-    (rows,) = store._execute([layout.read_history("session:s")])
-    store._execute([layout.copy_to_user(rows[0], "s", "u")])
+    (rows,) = store.guard.execute([layout.read_history("session:s")])
+    store.guard.execute(layout.copy_to_user(rows[0], "s", "u"))
     store.join({"s": "u"})
     assert items_of(store, "u") == ["A", "A"]
+
+
+def test_sessions_that_reuse_event_ids_all_join_their_user(store):
+    for session_id, item_ids in (("s", "AB"), ("t", "CD")):
+        visits = [Arrival(None, session_id, id_, event_id=str(n)) for n, id_ in enumerate(item_ids)]
+        store.record(visits, 60)
+    store.join({"s": "u", "t": "u"})
+    assert add(store, "u", "A", event_id="0") == add(store, "u", "C", event_id="0") == [None]
+    assert add(store, "u", "E", event_id="1") != [None]
+    assert items_of(store, "u") == [*"ABCDE"]
+
+
+def test_an_event_from_the_future_counts_as_of_its_arrival(store):
+    add(store, "u", "A", timestamp=7.2e9)
+    add(store, None, "B", session_id="s", timestamp=7.2e9)
+    store.join({"s": "u"})
+    times = [event.timestamp for event in history(store, "u")]
+    assert times == pytest.approx([time.time()] * 2, abs=60)
+
+
+def test_a_kind_is_settled_once_and_names_are_limited(store, monkeypatch):
+    monkeypatch.setattr("genet_service.store.store.MAX_ATTRIBUTE_NAMES", 3)
+    assert store.settle("item", {"size": "category"})
+    assert store.settle("item", {"size": "number", "price": "number"})
+    assert not store.settle("item", {"a": "text", "b": "text"})
+    assert store.settle("user", {"size": "number"})
+    assert contents.posted(store).kinds == {
+        "item": {"size": "category", "price": "number"},
+        "user": {"size": "number"},
+    }
+
+
+def test_first_events_of_an_item_that_is_never_posted_expire_unseen(store, monkeypatch):
+    monkeypatch.setattr(layout, "UNKNOWN_ITEM_TTL", 1)
+    store.put_first_events([FirstEvent(id_, 1, ["A"], known=False) for id_ in ("junk", "soon")])
+    assert store.changes(0).changes == []
+    store.put_items([("soon", PostedItem({}))])
+    time.sleep(1.1)
+    store.put_items([("junk", PostedItem({}))])
+    assert contents.posted(store).first_events == {"soon": {"1": ["A"]}}
+
+
+def test_putting_back_a_removal_undoes_nothing_newer(store):
+    hidden = store.put_items([("i", PostedItem({}, True))])
+    shown = store.put_items([("i", PostedItem({}, False))])
+    through = store.erase("back")
+    add(store, "back", "A")
+    store.put_users({"back": Profile({"a": 1})})
+    *_, (last, _) = add(store, "lost", "A", "B")
+    add(store, "lost", "C")
+    flags = hidden | {"j": Flag(5, True)}
+    store.put_back(Removals(flags, erased := {"back": through, "lost": last}))
+    assert contents.posted(store).removals == Removals(flags | shown, erased)
+    assert (items_of(store, "back"), items_of(store, "lost")) == (["A"], ["C"])
+    assert state_of(store, "back").profile == Profile({"a": 1})
 
 
 def test_watched_items_report_what_came_before(store):
@@ -196,7 +253,9 @@ def test_watched_items_report_what_came_before(store):
 def test_posting_changes_only_the_fields_given(store):
     store.put_items([("i", PostedItem({"a": 1.5, "b": []}, True)), ("j", PostedItem({}, None))])
     store.put_items([("i", PostedItem({"a": None, "c": 2**62 + 1}, None))])
-    assert store.items() == {"j": ({}, None), "i": ({"a": None, "b": [], "c": 2**62 + 1}, True)}
+    posted = contents.posted(store)
+    assert posted.items == {"j": {}, "i": {"a": None, "b": [], "c": 2**62 + 1}}
+    assert {id_: flag.hidden for id_, flag in posted.removals.flags.items()} == {"i": True}
     assert [change.item_id for change in store.changes(0).changes] == ["j", "i"]
 
 
@@ -216,9 +275,9 @@ def test_erasure_leaves_only_a_tombstone(store):
     store.put_gru_states({("gone", None): b"state"})
     assert state_of(store, "gone").gru_state == b"state"
     store.erase("gone")
-    assert store.erased() == {"gone"}
-    assert [event.user_id for event in store.events({})] == ["stays"]
-    assert store.users() == {"stays": Profile()}
+    assert contents.posted(store).removals.erased.keys() == {"gone"}
+    assert [event.user_id for event in store.events()] == ["stays"]
+    assert contents.posted(store).users == {"stays": Profile()}
     assert state_of(store, "gone") == PersonState([], 0, None, None)
 
 
@@ -236,23 +295,22 @@ def test_concurrent_writers_all_count(reopen):
     assert [item for item in items if item[0] == "a"] == [f"a{n}" for n in range(30)]
 
 
-def test_state_and_identity_outlive_the_connection(reopen):
+def test_state_outlives_the_connection(reopen):
     with reopen() as first:
         add(first, "u", "A")
-        identity = first.identity
     with reopen() as second:
-        assert (second.identity, items_of(second, "u")) == (identity, ["A"])
+        assert items_of(second, "u") == ["A"]
 
 
 def test_a_newer_format_is_refused(store):
-    store._execute([backend.merge(backend.SHARED, "store", {"format": 2})])
-    with pytest.raises(StoreFormatError, match="format 2"):
-        store.marks({"store": "any"})
+    store.guard.execute([backend.merge(SHARED, "store", {"format": 3})])
+    with pytest.raises(StoreFormatError, match="format 3"):
+        Stamps(store.guard).read()
 
 
 def test_a_newer_sqlite_file_is_left_untouched(tmp_path):
     with closing(sqlite3.connect(tmp_path / "live.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
         with pytest.raises(StoreFormatError):
             open_store(tmp_path, None).backlog()
         assert db.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,)
@@ -288,20 +346,8 @@ def test_a_read_that_redis_is_slow_over_comes_late_and_is_not_taken_for_the_next
             assert (read("a")(), read("b")) == (a, b)
 
 
-def test_errors_and_the_note_hold_no_password(tmp_path):
+def test_errors_hold_no_password(tmp_path):
     url = f"redis://name:secret@127.0.0.1:{free_port()}/0?password=secret"
     with closing(open_store(tmp_path, url)) as store, pytest.raises(StoreUnavailable) as raised:
         store.backlog()
-    record_location(tmp_path, url, "genet", "identity")
-    assert "secret" not in str(raised.value) + (tmp_path / "live.json").read_text()
-
-
-def test_training_cannot_miss_the_state_that_is_served(redis_server, tmp_path):
-    assert served_store(tmp_path, None) is None
-    with closing(open_store(tmp_path, redis_server.url, "noted")) as store:
-        record_location(tmp_path, redis_server.url, "noted", identity := store.identity)
-    with closing(served_store(tmp_path, redis_server.url)) as found:
-        assert found.identity == identity
-    for options in [(None,), (redis_server.url, "other"), (redis_server.url + "/6",)]:
-        with pytest.raises(GenetError, match=f"--redis {redis_server.url} --redis-prefix noted"):
-            served_store(tmp_path, *options)
+    assert "secret" not in str(raised.value)

@@ -10,7 +10,8 @@ import pytest
 
 from genet_core.registry.manifest import checksums
 from genet_core.registry.versions import Pointer, Versions
-from genet_service.store.location import open_store
+from genet_service.archive.archiving import archive
+from genet_service.archive.opening import open_served
 from tests.publishing import publish
 from tests.service.load import repeating
 from tests.service.processes import PATIENT, Service, until
@@ -66,9 +67,8 @@ def test_absorbed_events_are_not_passed_again_until_a_rollback(service, shop_mod
     service.add(name := fresh(), "i1", "i2")
     service.http.delete("/users/u7").raise_for_status()
     service.add("u7", "i3")
-    with closing(open_store(service.models, None)) as store:
-        absorbed = store.absorbed({event.bucket: event.seq for event in store.events({})})
-        store.trim(store.marks(absorbed))
+    with closing(open_served(Versions(service.models), None, None)) as keeper:
+        absorbed = archive(keeper).absorbed(())
     service.add(name, "i4")
     followed(service, publish(shop_model, service.models, absorbed=absorbed))
     assert (service.history(name), service.history("u7")) == (["i4"], ["i3"])

@@ -164,3 +164,41 @@ def test_erasure_reaches_the_model_and_the_circles(service, fresh):
         assert gone not in user(service, friend).get("friends", [])
     service.add(gone, "i2")
     assert service.history(gone) == ["i2"]
+
+
+def test_a_rating_past_the_scale_is_refused(service, fresh):
+    events = [{"user_id": (name := fresh()), "item_id": "i1", "rating": r} for r in (5, 100)]
+    reply = service.http.post("/events", json={"events": events})
+    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, "events.1.rating")
+    assert service.http.get(f"/users/{name}").status_code == 404
+
+
+def test_one_write_gives_an_attribute_a_kind_that_fits_all_its_values(service, fresh):
+    name, values = fresh(), {fresh(): 5, fresh(): "heavy"}
+    rows = [{"item_id": id_, "attributes": {name: value}} for id_, value in values.items()]
+    service.post("/items", items=rows)
+    assert [service.ids(filter={name: value}) for value in values.values()] == [[i] for i in values]
+
+
+def test_of_racing_writes_that_disagree_on_a_kind_none_is_accepted_and_then_dropped(service, fresh):
+    def put(item_id, name, value):
+        rows = [{"item_id": item_id, "attributes": {name: value}}]
+        with service.client() as http:
+            return http.post("/items", json={"items": rows}).is_success
+
+    with ThreadPoolExecutor(2) as pool:
+        for name in (fresh() for _ in range(10)):
+            ids = fresh(), fresh()
+            accepted = list(pool.map(put, ids, (name, name), (5, "heavy")))
+            found = [service.http.get(f"/items/{id_}").json().get("attributes", {}) for id_ in ids]
+            assert [name in attributes for attributes in found] == accepted
+            assert accepted[0]
+
+
+def test_too_many_attribute_names_are_refused_whole(service, fresh):
+    names = [{f"{fresh()}": 1 for _ in range(1000)} for _ in range(100)]
+    rows = [{"item_id": fresh(), "attributes": attributes} for attributes in names]
+    reply = service.http.post("/items", json={"items": rows})
+    assert (reply.status_code, "2,000 attribute names" in reply.text) == (422, True)
+    assert service.http.get(f"/items/{rows[0]['item_id']}").status_code == 404
+    assert len(service.http.get("/model").json()["item_kinds"]) < 100

@@ -34,12 +34,12 @@ def columns_of(rows: Sequence[Attributes], kinds: Mapping[str, Kind]) -> Columns
         for one in _labels(row)
     ]
     owners, items = np.array(pairs, np.int32).reshape(-1, 2).T
-    numbers = [[row.get(name) for row in rows] for name in _numeric(kinds)]
-    return Columns(
-        Vocabulary.of(list(index)),
-        grouped(owners, items, len(index)),
-        np.array(numbers, np.float64).reshape(len(numbers), len(rows)),
-    )
+    numbers = np.full((len(_numeric(kinds)), len(rows)), np.nan)
+    columns = dict(zip(_numeric(kinds), numbers, strict=True))
+    for item, row in enumerate(rows):
+        for name in columns.keys() & row.keys():
+            columns[name][item] = row[name]
+    return Columns(Vocabulary.of(list(index)), grouped(owners, items, len(index)), numbers)
 
 
 class LiveColumns:
@@ -51,6 +51,7 @@ class LiveColumns:
         self.size = int(trained.numbers.shape[1])  # how many items there are
         self._numbers = dict(zip(_numeric(kinds), trained.numbers, strict=True))
         self._copied: set[str] = set()  # A model's column is copied before its first edit.
+        self._edits: defaultdict[str, dict[int, object]] = defaultdict(dict)
         self._gained: defaultdict[str, set[int]] = defaultdict(set)
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
 
@@ -65,14 +66,16 @@ class LiveColumns:
             _toggle(self._gained, self._lost, one, item)
         for name in before.keys() | after.keys():
             if self.kinds[name] == "number":
-                if name not in self._copied:
-                    self._numbers[name] = self.numbers(name).copy()
-                    self._copied.add(name)
-                self.numbers(name)[item] = after.get(name, np.nan)
+                self._edits[name][item] = after.get(name, np.nan)
 
     def numbers(self, name: str) -> Floats:
-        """The attribute of each item; NaN where missing."""
+        """The attribute of each item; NaN where missing. Edits cost no column until it is read."""
         self._numbers[name] = grown(self._numbers.get(name, _NO_NUMBERS), self.size, np.nan)
+        if edits := self._edits.pop(name, None):
+            if name not in self._copied:
+                self._numbers[name] = self._numbers[name].copy()
+                self._copied.add(name)
+            self._numbers[name][list(edits)] = list(edits.values())
         column: Floats = self._numbers[name][: self.size]
         return column
 

@@ -12,7 +12,7 @@ from genet_core.catalogue.columns import LiveColumns
 from genet_core.catalogue.filters import Eligible, passing, within
 from genet_core.compiled.arrays import Floats, Ints, Ragged, grown, offsets, unit_rows
 from genet_core.errors import RequestError
-from genet_core.inputs.attributes import Attributes, Kind, coerce, updated
+from genet_core.inputs.attributes import Attributes, Kind, updated
 from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.inputs.hyperedges import Joiner, on_sphere, rarest
 from genet_core.model.item_table import (
@@ -96,9 +96,9 @@ class Catalogue:
         trained: Attributes = orjson.loads(self._model.item_attributes[row])
         return trained
 
-    def check(self, attributes: Mapping[str, Any]) -> None:
-        """Refuse a value that does not fit the kind of its attribute."""
-        coerce(attributes, self.kinds)
+    def settle(self, kinds: Mapping[str, Kind]) -> None:
+        """Give these kinds to the attributes that have none."""
+        self._columns.kinds |= {**kinds, **self.kinds}
 
     def put(
         self, item_id: str, attributes: Mapping[str, Any] | None = None, hidden: bool | None = None

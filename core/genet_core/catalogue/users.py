@@ -8,7 +8,7 @@ import orjson
 
 from genet_core.catalogue.items import Catalogue
 from genet_core.compiled.arrays import Ints, Ragged, offsets, only, ragged, row_of, take
-from genet_core.inputs.attributes import Attributes, coerce, updated
+from genet_core.inputs.attributes import Attributes, Kind, updated
 from genet_core.inputs.hyperedges import Joiner
 from genet_core.model.histories import Histories
 from genet_core.model.model import Model
@@ -20,6 +20,7 @@ class UserDirectory:
     def __init__(self, model: Model, catalogue: Catalogue) -> None:
         self._model = model
         self._catalogue = catalogue
+        self.kinds = dict(model.metadata.user_kinds)
         self._joiner = Joiner.of(model.metadata.user_scheme)
         # The extra entry is the one that row -1, an unknown user, reads and writes.
         self._erased = np.zeros(len(model.user_ids) + 1, np.bool_)
@@ -30,9 +31,9 @@ class UserDirectory:
         self._erased[self._model.user_ids.row(user_id)] = True
         self._any_erased = True
 
-    def check(self, attributes: Mapping[str, Any]) -> None:
-        """Refuse a value that does not fit the kind of its attribute."""
-        coerce(attributes, self._model.metadata.user_kinds)
+    def settle(self, kinds: Mapping[str, Kind]) -> None:
+        """Give these kinds to the attributes that have none."""
+        self.kinds |= {**kinds, **self.kinds}
 
     def knows(self, user_id: str) -> bool:
         return self._row(user_id) >= 0
@@ -105,6 +106,6 @@ class UserDirectory:
         )
 
     def _join(self, row: int, changes: Mapping[str, Any]) -> Ints:
-        attributes = updated(self._attributes(row), changes, self._model.metadata.user_kinds)
+        attributes = updated(self._attributes(row), changes, self.kinds)
         edges = self._model.edge_names.rows(self._joiner.names([attributes])[0])
         return edges[edges >= 0]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from genet_core.errors import QUOTED, RequestError
@@ -35,10 +35,20 @@ def number(value: object, field: str) -> float:
 
 
 def kind_of(name: str, value: object) -> Kind:
-    """The kind of an attribute that training never saw, from its first value."""
-    if name in COORDINATE_LIMITS or type(value) in (int, float):
-        return "number"
-    return "text" if name == "title" else "category"
+    """The kind of an attribute that has none yet, from one value."""
+    if name == "title":
+        return "text"
+    return "number" if name in COORDINATE_LIMITS or type(value) in (int, float) else "category"
+
+
+def kinds_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, Kind]:
+    """For each attribute that has a value, a kind that all of its values fit."""
+    kinds: dict[str, Kind] = {}
+    for row in rows:
+        for name, value in row.items():
+            if value not in (None, "", []) and kinds.get(name, "number") == "number":
+                kinds[name] = kind_of(name, value)
+    return kinds
 
 
 def coerce(attributes: Mapping[str, Any], kinds: Mapping[str, Kind]) -> dict[str, Value | None]:

@@ -16,10 +16,6 @@ class Disk:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def identity(self) -> str:
-        """The inode stays the same when the folder is renamed, or mounted at another path."""
-        return f"inode {self._root.stat().st_ino}"
-
     def fingerprint(self, name: str) -> str | None:
         """A copy can keep a file's modification time, but never the time of its last change."""
         path = self._root / name

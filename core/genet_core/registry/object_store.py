@@ -30,9 +30,6 @@ class ObjectStore:
             raise GenetError(f"cannot open {url}: {error}") from error
         self._root = root.rstrip("/")
 
-    def identity(self) -> str:
-        return str(self._root)
-
     def fingerprint(self, name: str) -> str | None:
         with self._reaching(name) as path, suppress(FileNotFoundError):
             return f"{path}, modified at {self._files.modified(path).timestamp()}"

@@ -12,9 +12,6 @@ from genet_core.registry.disk import Disk
 class Storage(Protocol):
     """Names are relative, with forward slashes. Failures are OSErrors."""
 
-    def identity(self) -> str:
-        """What tells this folder from a copy of it."""
-
     def fingerprint(self, name: str) -> str | None:
         """What tells this very file from any copy of it, or None if there is no such file.
 

@@ -28,11 +28,10 @@ async def user(state: LiveState, user_id: str, limit: int) -> UserReply:
         raise NotFound("there is no such user, or they were erased")
     history = [(event, False) for event in users.history(user_id)]
     history += [(event, True) for event in live.events]
-    kinds = served.model.metadata.user_kinds
     return UserReply(
         user_id=user_id,
         trained=users.knows(user_id),
-        attributes=updated(users.attributes(user_id), live.attributes or {}, kinds),
+        attributes=updated(users.attributes(user_id), live.attributes or {}, users.kinds),
         friends=list(users.friends(user_id) if live.friends is None else live.friends),
         events=len(history),
         history=[_history_event(*entry) for entry in history[-limit:]],
@@ -60,7 +59,7 @@ async def model(state: LiveState, versions: Versions) -> ModelReply:
         validation=metadata.validation,
         repeats=metadata.repeats,
         item_kinds=dict(served.engine.catalogue.kinds),
-        user_kinds=dict(metadata.user_kinds),
+        user_kinds=dict(served.engine.users.kinds),
         sample_users=_sample_users(served),
         sample_items=served.engine.ask(Query(k=SAMPLES)).item_ids,
         evaluation=evaluation,

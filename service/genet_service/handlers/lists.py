@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from genet_core.errors import RequestError
+from genet_core.inputs.attributes import coerce
 from genet_core.query import Listing, Query, Route
 from genet_service.fields import MAX_PAGED
 from genet_service.handlers.cursors import Cursor
@@ -23,7 +24,7 @@ class Lists:
 
     async def recommend(self, body: RecommendRequest) -> Reply:
         if body.attributes:
-            self._state.model.engine.users.check(body.attributes)
+            coerce(body.attributes, self._state.model.kinds("user"))
         return await self._list(Job(body.query(), body.session_id), body)
 
     async def similar(self, body: SimilarRequest) -> Reply:

@@ -2,24 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from genet_core.errors import RequestError
 from genet_core.inputs.times import epoch_seconds
+from genet_service.handlers.kinds import settle_kinds
 from genet_service.runtime.worker import FOLLOW_STORE, Worker
 from genet_service.schemas import (
     EventRow,
     EventsRequest,
-    ItemRow,
     ItemsRequest,
-    UserRow,
     UsersRequest,
 )
 from genet_service.store.model import Arrival, PostedItem
 from genet_service.telemetry import clicks
 
-SETTLE = 2.5 * FOLLOW_STORE  # seconds in which every idle worker reads the store
+SEEN_WITHIN = 2.5 * FOLLOW_STORE  # seconds in which every idle worker reads the store
 
 Reply = dict[str, int]
 
@@ -29,6 +27,7 @@ class Writes:
         self._worker, self._state = worker, worker.state
 
     async def events(self, body: EventsRequest) -> Reply:
+        _check_ratings(body.events, self._state.model.model.metadata.feedback.top_rating)
         stored = await self._state.add_events(_arrivals(body.events))
         for row, counts in zip(body.events, stored, strict=True):
             if counts and row.recommendation_id:
@@ -36,28 +35,27 @@ class Writes:
         return {"accepted": sum(stored), "duplicates": len(stored) - sum(stored)}
 
     async def items(self, body: ItemsRequest) -> Reply:
-        model = await self._state.current()
-        _check("items", body.items, model.engine.catalogue.check)
+        await settle_kinds(self._state, "item", body.items)
         await self._state.put_items(
             [(row.item_id, PostedItem(row.attributes or {}, row.hidden)) for row in body.items]
         )
         if any(row.hidden for row in body.items):
-            await _settle()
+            await _let_workers_see()
         return {"accepted": len(body.items), "duplicates": 0}
 
     async def users(self, body: UsersRequest) -> Reply:
-        _check("users", body.users, self._state.model.engine.users.check)
+        await settle_kinds(self._state, "user", body.users)
         await self._state.put_users(body.users)
         return {"accepted": len(body.users), "duplicates": 0}
 
     async def erase(self, user_id: str) -> None:
         await self._state.erase(user_id)
-        await _settle()
+        await _let_workers_see()
 
 
-async def _settle() -> None:
+async def _let_workers_see() -> None:
     """Let idle workers see a removal, so that it holds even if the store fails right after."""
-    await asyncio.sleep(SETTLE)
+    await asyncio.sleep(SEEN_WITHIN)
 
 
 def _arrivals(rows: Sequence[EventRow]) -> list[Arrival]:
@@ -72,11 +70,11 @@ def _arrivals(rows: Sequence[EventRow]) -> list[Arrival]:
     return events
 
 
-def _check(
-    field: str, rows: Sequence[ItemRow | UserRow], check: Callable[[Mapping[str, Any]], object]
-) -> None:
+def _check_ratings(rows: Sequence[EventRow], top: float) -> None:
     for position, row in enumerate(rows):
-        try:
-            check(row.attributes or {})
-        except RequestError as error:
-            raise RequestError(f"{field}.{position}.{error.field}", error.message) from None
+        if row.rating is not None and row.rating > top:
+            raise RequestError(
+                f"events.{position}.rating",
+                f"the scale ends at {top:g}, got {row.rating:g}: send it on that scale, or "
+                "set top_rating under [interactions] in genet.toml and train again",
+            )

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import uvicorn
 from uvicorn.config import STARTUP_FAILURE
@@ -13,8 +13,8 @@ from uvicorn.supervisors import Multiprocess
 
 from genet_core.errors import GenetError
 from genet_core.registry.versions import Versions
+from genet_service.archive.opening import prepare_to_serve
 from genet_service.settings import SETTINGS_VARIABLE, Settings
-from genet_service.store.location import open_store, record_location
 from genet_service.telemetry import logs
 
 GRACE = 20  # seconds that requests in flight get to finish, after a signal to stop
@@ -47,11 +47,9 @@ def serve(settings: Settings) -> None:
 
 
 def _check_state(settings: Settings) -> None:
-    models, redis, prefix = settings.models, settings.redis, settings.redis_prefix
-    if (versions := Versions(models)).current() is None:
+    if (versions := Versions(settings.models)).current() is None:
         versions.open()  # This raises the error that says how to make one.
-    with closing(open_store(models, redis, prefix)) as store:
-        record_location(models, redis, prefix, store.identity)
+    prepare_to_serve(versions, settings.redis, settings.redis_prefix, settings.session_ttl)
 
 
 def _run(settings: Settings) -> None:

@@ -1,11 +1,15 @@
 """The one way from the event loop to the live state."""
 
 import asyncio
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from genet_core.inputs.attributes import Kind
+from genet_core.inputs.hyperedges import Side
+from genet_service.archive.journal import Journal
 from genet_service.errors import Unavailable
 from genet_service.runtime import profiles
 from genet_service.runtime.batching import Batcher
@@ -21,6 +25,7 @@ from genet_service.store.model import (
     PostedItem,
     Reads,
     Receipt,
+    Removals,
 )
 from genet_service.store.store import Store
 from genet_service.telemetry import metrics
@@ -30,6 +35,8 @@ FEW_EVENTS, WRITES_A_BATCH = 16, 64  # Writes of so few events share a round tri
 ITEMS_A_STEP = 100  # A list must first apply all stored changes, so they are stored in small steps.
 GRU_STATES_KEPT = 5_000  # waiting to be saved
 
+log = logging.getLogger(__name__)
+
 
 class LiveState:
     """The store, and the served model with the store's changes applied.
@@ -38,8 +45,8 @@ class LiveState:
     thread, so that none waits for another.
     """
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._session_ttl = store, settings.session_ttl
+    def __init__(self, store: Store, journal: Journal, settings: Settings) -> None:
+        self._store, self._journal, self._session_ttl = store, journal, settings.session_ttl
         timeout = settings.store_timeout
         self._reads = StoreThread("reads", timeout)
         self._writes = StoreThread("writes", max(WRITE_DEADLINE, timeout), self._reads)
@@ -110,10 +117,20 @@ class LiveState:
     async def join(self, session_id: str, user_id: str) -> None:
         await self._writes.run(self._store.join, {session_id: user_id})
 
+    async def settle(self, side: Side, kinds: Mapping[str, Kind]) -> bool:
+        """Give attributes these kinds, unless they have one. False if that passes the limit."""
+        return await self._writes.run(self._store.settle, side, kinds)
+
     async def put_items(self, items: Sequence[tuple[str, PostedItem]]) -> None:
+        """A feed may say of every item that it is not hidden, which is seldom news."""
+        before, news = self.model.removals.flags, Removals()
         for start in range(0, len(items), ITEMS_A_STEP):
-            await self._bulk.run(self._store.put_items, items[start : start + ITEMS_A_STEP])
+            step = items[start : start + ITEMS_A_STEP]
+            shown = {id_ for id_, _ in step if id_ not in before or not before[id_].hidden}
+            flags = await self._bulk.run(self._store.put_items, step)
+            news.flags |= {id_: f for id_, f in flags.items() if f.hidden or id_ not in shown}
             await self.current()
+        await self._journalise(news)
 
     async def put_users(self, rows: Sequence[UserRow]) -> None:
         friends = self.model.engine.users.friends
@@ -121,7 +138,8 @@ class LiveState:
         await self._bulk.run(profiles.put, self._store, rows, trained)
 
     async def erase(self, user_id: str) -> None:
-        await self._bulk.run(self._store.erase, user_id)
+        through = await self._bulk.run(self._store.erase, user_id)
+        await self._journalise(Removals(erased={user_id: through}))
 
     async def pages(self, walk: str) -> dict[str, Any]:
         return await self._writes.run(self._store.pages, walk)
@@ -146,6 +164,14 @@ class LiveState:
         for thread in (self._reads, self._writes, self._bulk):
             thread.close()
         self._store.close()
+
+    async def _journalise(self, removals: Removals) -> None:
+        """Where the folder cannot be written, the workers' memory stands in until the archiving."""
+        try:
+            if removals:
+                await asyncio.to_thread(self._journal.add, removals)
+        except OSError as error:
+            log.warning("cannot keep a hidden flag or an erasure in the models folder: %s", error)
 
     async def _catch_up(
         self, model: LiveModel, thread: StoreThread, page: ChangePage | None = None

@@ -11,14 +11,15 @@ from contextlib import suppress
 
 from genet_core.errors import GenetError, ModelError
 from genet_core.registry.versions import Versions
+from genet_service.archive.keeper import Keeper
 from genet_service.runtime.live_model import LiveModel
 from genet_service.runtime.live_state import LiveState
 from genet_service.settings import Settings
-from genet_service.store.location import open_store
-from genet_service.store.model import StoreUnavailable
+from genet_service.store.model import Removals, StoreUnavailable
 from genet_service.telemetry import metrics
 
 FOLLOW_STORE, FOLLOW_VERSION = 0.1, 0.5  # seconds between looks at the store and at the models
+CHECK_STORE = 2.0  # seconds between checks of every bucket, while the store answers
 RETRY_REFUSED = 10.0  # seconds before a version that failed to load is tried again
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,13 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.versions = Versions(settings.models)
-        self._store = open_store(settings.models, settings.redis, settings.redis_prefix)
-        self.state = LiveState(self._store, settings)
+        self._keeper = Keeper(self.versions, settings.redis, settings.redis_prefix)
+        self.state = LiveState(self._keeper.store, self._keeper.journal, settings)
         self.store_up = True
         self.published: frozenset[str] = frozenset()
         self._refused: tuple[str | None, float] = (None, 0.0)
+        self._loaded_under: str | None = None  # the keeper's `recovery` when the model loaded
+        self._checked_at, self._complaint = 0.0, ""
         self._loops: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -46,6 +49,7 @@ class Worker:
         self._loops = [
             asyncio.create_task(_repeat(FOLLOW_STORE, self._follow_store)),
             asyncio.create_task(_repeat(FOLLOW_STORE, self._save_gru_states)),
+            asyncio.create_task(_repeat(FOLLOW_STORE, self._check_store)),
             asyncio.create_task(_repeat(FOLLOW_VERSION, self._follow_version)),
             asyncio.create_task(_repeat(FOLLOW_VERSION, _leave_if_orphaned)),
         ]
@@ -71,6 +75,27 @@ class Worker:
             self.store_up = True
         metrics.STORE_UP.set(self.store_up and self.state.ready)
 
+    async def _check_store(self) -> None:
+        """Mend a store that has lost something, and say once why that cannot be done."""
+        due = not self.store_up or time.monotonic() > self._checked_at + CHECK_STORE
+        if not (due and self.state.ready):
+            return
+        self._checked_at, complaint = time.monotonic(), ""
+        try:
+            await asyncio.to_thread(self._mend)
+        except (GenetError, OSError) as error:
+            if (complaint := str(error)) != self._complaint:
+                log.error("cannot use the live state: %s", error)
+            await asyncio.sleep(FOLLOW_VERSION)
+        self._complaint = complaint
+
+    def _mend(self) -> None:
+        self._keeper.mend(self._removals())
+        self._keeper.claim()
+
+    def _removals(self) -> Removals | None:
+        return self.state.model.removals if self.state.ready else None
+
     async def _save_gru_states(self) -> None:
         with suppress(StoreUnavailable):
             await self.state.save_gru_states()
@@ -84,9 +109,18 @@ class Worker:
             metrics.MODEL_AGE.set(time.time() - serving.created.timestamp())
             version = await self._wanted()
             if version not in (None, serving.version) and not self._just_refused(version):
-                await self._load(version)
-                await asyncio.sleep(FOLLOW_STORE)  # The old version's last batches end meanwhile.
-                gc.collect()
+                await self._swap(version)
+            elif self._is_outdated() and not self._just_refused(serving.version):
+                await self._swap(serving.version)
+
+    def _is_outdated(self) -> bool:
+        """After a loss, the served model may hold items that no other worker will ever read."""
+        return self._loaded_under != self._keeper.recovery
+
+    async def _swap(self, version: str | None) -> None:
+        await self._load(version)
+        await asyncio.sleep(FOLLOW_STORE)  # The old version's last batches end meanwhile.
+        gc.collect()
 
     async def _wanted(self) -> str | None:
         try:
@@ -110,7 +144,7 @@ class Worker:
 
     async def _load(self, version: str | None) -> None:
         try:
-            model = await asyncio.to_thread(self._open, version)
+            model, recovery = await asyncio.to_thread(self._open, version)
         except StoreUnavailable:
             raise
         except Exception as error:
@@ -118,18 +152,24 @@ class Worker:
             raise ModelError(f"cannot serve version {version}: {error}") from error
         previous = self.state.model.manifest.version if self.state.ready else None
         await self.state.switch_to(model)
+        if previous and recovery != self._loaded_under:
+            metrics.RECOVERIES.inc()
+        self._loaded_under = recovery
         if previous:
             metrics.MODEL_WORKERS.labels(previous).set(0)
         metrics.MODEL_WORKERS.labels(model.manifest.version).set(1)
         metrics.STORE_UP.set(1)
         log.info("serving version %s", model.manifest.version)
 
-    def _open(self, version: str | None) -> LiveModel:
-        self._store.backlog()  # If the store is down, this fails before the costly part.
-        model = LiveModel(self.versions.open(version), self._store)
+    def _open(self, version: str | None) -> tuple[LiveModel, str | None]:
+        keeper = self._keeper
+        keeper.store.backlog()  # If the store is down, this fails before the costly part.
+        opened = self.versions.open(version)
+        keeper.mend(self._removals(), opened.manifest.absorbed)
+        recovery, model = keeper.recovery, LiveModel(opened, keeper.store)
         model.engine.warm_up()
         self.published = frozenset(self.versions.ids())
-        return model
+        return model, recovery
 
     def _refuse(self, version: str | None, error: Exception) -> None:
         self._refused = version, time.monotonic()

@@ -13,11 +13,12 @@ from typing import Any, Protocol
 
 import orjson
 
-FORMAT = 1
-BUCKETS = 64
-SHARED = BUCKETS  # the extra bucket that every worker follows: items and erasures
+from genet_service.store.model import BUCKETS
+
+FORMAT = 2
 LOG = "log"  # each bucket's events that wait to be archived
-WRITES = frozenset({"append", "remove", "trim", "merge", "unset", "drop"})
+STAMP = "store"  # each bucket's fields that say whose it is
+READS = frozenset({"expect", "clock", "rows", "backlog", "fields", "changes"})
 
 Op = tuple[Any, ...]
 Late = Callable[[], list[Any]]
@@ -54,6 +55,25 @@ def bucket_of(key: str) -> int:
     return zlib.crc32(key.encode()) % BUCKETS
 
 
+def expect(bucket: int, identity: str, lowest: int, highest: int = -1) -> Op:
+    """Gives whether the bucket has this identity, and its clock is in this range.
+
+    If not, the operations that follow in the bucket do nothing. A bucket without a stamp has the
+    empty identity, and a `highest` of -1 means no limit.
+    """
+    return "expect", bucket, f'"{identity}"', lowest, highest
+
+
+def clock(bucket: int) -> Op:
+    """Gives the last sequence number, or 0."""
+    return "clock", bucket
+
+
+def advance(bucket: int, past: int = 0) -> Op:
+    """Gives a new sequence number, higher than `past`."""
+    return "advance", bucket, past
+
+
 def append(
     key: str,
     row: Sequence[Any],
@@ -61,17 +81,28 @@ def append(
     *,
     cap: int,
     ttl: int,
-    once: str,
-    once_ttl: int,
+    unless: Sequence[str],
+    mark_ttl: int,
     before: int,
 ) -> Op:
     """Add `row` to the key, which keeps its last `cap` rows, and `logged` to the bucket's log.
 
-    Gives `[seq, the `before` rows that preceded it]`, or None and does nothing if the same
-    non-empty `once` was seen in the last `once_ttl` seconds. A `ttl` of 0 means for ever.
+    Gives `[seq, the `before` rows that preceded it]`, or None and does nothing if any of `unless`
+    is marked. Otherwise it marks the first of them. A `ttl` of 0 means for ever.
     """
     tails = orjson.dumps(row)[1:].decode(), orjson.dumps(logged)[1:].decode()
-    return "append", bucket_of(key), key, *tails, cap, ttl, once, once_ttl, before
+    return "append", bucket_of(key), key, *tails, cap, ttl, unless, mark_ttl, before
+
+
+def mark(bucket: int, key: str, ttl: int) -> Op:
+    """Mark a key that holds nothing else, for so many seconds."""
+    return "mark", bucket, key, ttl
+
+
+def insert(key: str, given: Sequence[Sequence[Any]], *, cap: int, ttl: int) -> Op:
+    """Put rows in the key under the sequence numbers that they start with."""
+    bodies = [(row[0], orjson.dumps(row).decode()) for row in given]
+    return "insert", bucket_of(key), key, bodies, cap, ttl
 
 
 def rows(bucket: int, key: str, after: int, limit: int) -> Op:
@@ -89,18 +120,36 @@ def remove(bucket: int, key: str, seqs: Sequence[int]) -> Op:
     return "remove", bucket, key, seqs
 
 
-def trim(bucket: int, through: int, limit: int) -> Op:
-    """Delete up to `limit` of the log's rows, through that sequence number. Gives how many."""
-    return "trim", bucket, through, limit
+def trim(bucket: int, key: str, through: int, limit: int) -> Op:
+    """Delete up to `limit` rows, through that sequence number. Gives how many."""
+    return "trim", bucket, key, through, limit
 
 
-def merge(bucket: int, key: str, values: Mapping[str, Any], *, cap: int = 0, ttl: int = 0) -> Op:
-    """Set these fields, unless the key already has `cap` of them. Gives whether it did.
+def merge(
+    bucket: int,
+    key: str,
+    values: Mapping[str, Any],
+    *,
+    cap: int = 0,
+    ttl: int = 0,
+    rising: str = "",
+) -> Op:
+    """Set these fields. Gives whether it did.
 
+    It does not if the key already has `cap` fields, or a higher number in the field `rising`.
     A key that does not expire is listed by `changes`, under a new sequence number.
     """
-    pairs = [(name, orjson.dumps(value).decode()) for name, value in values.items()]
-    return "merge", bucket, key, pairs, cap, ttl
+    return "merge", bucket, key, _pairs(values), cap, ttl, rising, values.get(rising, 0)
+
+
+def settle(bucket: int, key: str, values: Mapping[str, Any], cap: int) -> Op:
+    """`merge` the fields that the key lacks, unless that passes `cap`. A cap of 0 is none."""
+    return "settle", bucket, key, _pairs(values), cap
+
+
+def keep(bucket: int, key: str, beside: str) -> Op:
+    """If the key `beside` exists, stop this one from expiring, and list it in `changes`."""
+    return "keep", bucket, key, beside
 
 
 def fields(bucket: int, key: str) -> Op:
@@ -121,3 +170,7 @@ def changes(bucket: int, after: int, limit: int) -> Op:
 def drop(bucket: int, key: str) -> Op:
     """Delete the key."""
     return "drop", bucket, key
+
+
+def _pairs(values: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(name, orjson.dumps(value).decode()) for name, value in values.items()]

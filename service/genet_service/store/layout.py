@@ -10,8 +10,11 @@ pages:WALK           its own   fields: the pages served under a cursor      expi
 log                  each      rows: events that wait for training          archiving
 item:ID              shared    fields: posted attributes, and hidden        one for each item
 first:ID             shared    fields: a new item's first events            FIRST_EVENTS
+                               (which expire while the item is unknown)
+kinds:SIDE           shared    fields: the kind of each posted attribute    MAX_ATTRIBUTE_NAMES
 erased:ID            shared    a user's tombstone                           one for each erasure
-store                shared    the format and a random identity             one
+store                each      fields: the stamp of stamps.py               one
+refilling            shared    held by the process that refills the store   expiry
 """
 
 from base64 import b64decode, b64encode
@@ -23,15 +26,33 @@ from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.inputs.times import DAY, HOUR
 from genet_core.query import Event
 from genet_service.store import backend
-from genet_service.store.backend import SHARED, Op, bucket_of
-from genet_service.store.model import HISTORY_CAP, Arrival, FirstEvent, Receipt
+from genet_service.store.backend import Op, bucket_of
+from genet_service.store.model import (
+    ATTRIBUTE,
+    HISTORY_CAP,
+    MICROSECONDS,
+    SHARED,
+    Arrival,
+    Change,
+    FirstEvent,
+    Flag,
+    ItemMet,
+    ItemPosted,
+    KindsSettled,
+    LoggedEvent,
+    Receipt,
+    UserErased,
+    prefixed,
+    under,
+)
 
 EVENT_ID_TTL = DAY
 GRU_STATE_TTL = DAY
 PAGES_TTL = HOUR
+UNKNOWN_ITEM_TTL = DAY
 
 USER, SESSION, PROFILE, GRU_STATE = "user:", "session:", "profile:", "memo:"
-ITEM, FIRST, ERASED = "item:", "first:", "erased:"
+ITEM, FIRST, ERASED, KINDS = "item:", "first:", "erased:", "kinds:"
 
 Row = Sequence[Any]
 """seq, item_id, timestamp, event_type, rating; and in a session, event_id."""
@@ -43,27 +64,42 @@ def owner_of(user_id: str | None, session_id: str | None) -> str:
 
 
 def as_events(rows: Sequence[Row]) -> list[Event]:
-    return [Event(row[1], row[2], row[3], row[4]) for row in rows]
+    return [Event(row[1], _no_later(row[2], row[0]), row[3], row[4]) for row in rows]
+
+
+def as_row(event: LoggedEvent) -> Row:
+    return event.seq, *_in_history(event)
 
 
 def record(event: Arrival, session_ttl: int, before: int = 0) -> Op:
-    owner = owner_of(event.user_id, event.session_id)
-    anonymous = event.user_id is None
-    once = ""
-    if event.event_id is not None:
-        named = f"{len(owner)}:{owner}{event.event_id}"
-        once = "once:" + blake2b(named.encode(), digest_size=12).hexdigest()
-    row = event.item_id, event.timestamp, event.event_type, event.rating
+    """The log keeps the timestamp as sent, by which training finds the event in the files."""
+    user_id, session_id, *fields, event_id, joined_from = event
     return backend.append(
-        owner,
-        (*row, event.event_id) if anonymous else row,
-        (event.user_id, event.session_id, *row, event.joined_from),
+        owner_of(user_id, session_id),
+        _in_history(event),
+        (user_id, session_id, *fields, joined_from, event_id),
         cap=HISTORY_CAP,
-        ttl=session_ttl if anonymous else 0,
-        once=once,
-        once_ttl=EVENT_ID_TTL,
+        ttl=session_ttl if user_id is None else 0,
+        unless=_marks(event),
+        mark_ttl=EVENT_ID_TTL,
         before=before,
     )
+
+
+def mark_seen(event: Arrival | LoggedEvent, ttl: int) -> list[Op]:
+    """Make a stored event's `event_id` count as seen.
+
+    Sessions may use the same ids for different events. So that of a joined event blocks only the
+    same item in the user's history.
+    """
+    if event.event_id is None:
+        return []
+    owner = owner_of(event.user_id, event.session_id)
+    marks = {owner: _once(owner, event.event_id)}
+    if event.joined_from is not None:
+        session = owner_of(None, event.session_id)
+        marks = {owner: _joined(owner, event), session: _once(session, event.event_id)}
+    return [backend.mark(bucket_of(key), mark, ttl) for key, mark in marks.items()]
 
 
 def as_receipt(appended: Sequence[Any] | None) -> Receipt | None:
@@ -72,12 +108,11 @@ def as_receipt(appended: Sequence[Any] | None) -> Receipt | None:
     )
 
 
-def copy_to_user(row: Row, session_id: str, user_id: str) -> Op:
-    """Record a session's row for its user, under an event_id so that a second try is harmless."""
+def copy_to_user(row: Row, session_id: str, user_id: str) -> list[Op]:
+    """Record a session's row for its user. A second try is harmless."""
     seq, item_id, timestamp, event_type, rating, event_id = row
-    event_id = event_id or f"{seq}@{session_id}"
     copy = Arrival(user_id, session_id, item_id, timestamp, event_type, rating, event_id, seq)
-    return record(copy, session_ttl=0)
+    return [record(copy, session_ttl=0), *mark_seen(copy, EVENT_ID_TTL)]
 
 
 def read_history(owner: str, after: int = 0, limit: int = HISTORY_CAP) -> Op:
@@ -113,6 +148,70 @@ def write_page(walk: str, name: str, page: Any) -> Op:
     return backend.merge(bucket_of(walk), "pages:" + walk, {name: page}, ttl=PAGES_TTL)
 
 
-def write_first_event(event: FirstEvent) -> Op:
-    fields = {str(event.seq): event.companions}
-    return backend.merge(SHARED, FIRST + event.item_id, fields, cap=FIRST_EVENTS)
+def write_item(item_id: str, attributes: Mapping[str, Any]) -> list[Op]:
+    fields = {"posted": True} | prefixed(ATTRIBUTE, attributes)
+    return [backend.merge(SHARED, ITEM + item_id, fields), _keep_first_events(item_id)]
+
+
+def write_flag(item_id: str, flag: Flag) -> Op:
+    fields = {"hidden": flag.hidden, "flagged": flag.seq}
+    return backend.merge(SHARED, ITEM + item_id, fields, rising="flagged")
+
+
+def write_tombstone(user_id: str, through: int) -> Op:
+    return backend.merge(SHARED, ERASED + user_id, {"through": through}, rising="through")
+
+
+def write_first_event(event: FirstEvent) -> list[Op]:
+    fields, ttl = {str(event.seq): event.companions}, 0 if event.known else UNKNOWN_ITEM_TTL
+    write = backend.merge(SHARED, FIRST + event.item_id, fields, cap=FIRST_EVENTS, ttl=ttl)
+    return [write, _keep_first_events(event.item_id)]
+
+
+def as_change(seq: int, key: str, fields: dict[str, Any]) -> Change | None:
+    id_ = key.partition(":")[2]
+    if key.startswith(ITEM):
+        return ItemPosted(seq, id_, under(ATTRIBUTE, fields), Flag.from_fields(fields))
+    if key.startswith(FIRST):
+        return ItemMet(seq, id_, fields)
+    if key.startswith(ERASED):
+        return UserErased(seq, id_, fields.get("through", seq))
+    if key.startswith(KINDS):
+        return KindsSettled(seq, "item" if id_ == "item" else "user", fields)
+    return None
+
+
+def _keep_first_events(item_id: str) -> Op:
+    return backend.keep(SHARED, FIRST + item_id, beside=ITEM + item_id)
+
+
+def _in_history(event: Arrival | LoggedEvent) -> Row:
+    """A row less its sequence number. A joined event arrived when its session had it."""
+    at = _no_later(event.timestamp, event.joined_from) if event.joined_from else event.timestamp
+    row = event.item_id, at, event.event_type, event.rating
+    return (*row, event.event_id) if event.user_id is None else row
+
+
+def _no_later(timestamp: float | None, seq: int) -> float | None:
+    """An event dated after its arrival counts as of its arrival."""
+    return seq / MICROSECONDS if timestamp and timestamp * MICROSECONDS > seq else timestamp
+
+
+def _marks(event: Arrival) -> list[str]:
+    """The marks that make an event a duplicate, its own first."""
+    owner = owner_of(event.user_id, event.session_id)
+    if event.joined_from is not None:
+        return [_once(owner, f"{event.joined_from}@{event.session_id}")]
+    if event.event_id is None:
+        return []
+    own = _once(owner, event.event_id)
+    return [own] if event.user_id is None else [own, _joined(owner, event)]
+
+
+def _joined(owner: str, event: Arrival | LoggedEvent) -> str:
+    return _once(f"joined:{len(owner)}:{owner}{event.item_id}", str(event.event_id))
+
+
+def _once(owner: str, event_id: str) -> str:
+    named = f"{len(owner)}:{owner}{event_id}"
+    return "once:" + blake2b(named.encode(), digest_size=12).hexdigest()

@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from genet_core.errors import GenetError
+from genet_core.inputs.attributes import Kind
+from genet_core.inputs.hyperedges import Side
 from genet_core.query import Event
 
 Marks = Mapping[int, int]
 """For each bucket, the sequence number of the last event covered. A missing bucket has none."""
 
+BUCKETS = 64
+SHARED = BUCKETS  # the extra bucket that every worker follows: items and erasures
+MICROSECONDS = 1e6  # Sequence numbers are also times of arrival, in these units.
 HISTORY_CAP = 10_000  # events that a live history keeps
+MAX_ATTRIBUTE_NAMES = 2_000  # that can be posted for items, and as many for users
 COMPANIONS = 5  # A new item's first events are stored with this many items that came before each.
 
 ATTRIBUTE = "attribute:"
@@ -19,6 +25,13 @@ FRIEND = "friend:"
 
 class StoreUnavailable(GenetError):
     """The store is down, too slow or full. A write may or may not have applied."""
+
+
+class StoreLost(StoreUnavailable):
+    """The store answers, but it is empty, older than it was, or another's."""
+
+    def __init__(self) -> None:
+        super().__init__("the live state is empty, older than it was, or another's")
 
 
 class StoreFormatError(GenetError):
@@ -59,21 +72,44 @@ class LoggedEvent(NamedTuple):
     event_type: str | None
     rating: float | None
     joined_from: int | None
+    event_id: str | None = None
+
+
+class Flag(NamedTuple):
+    """Whether an item is hidden, as of a sequence number. Of two flags, the greater holds."""
+
+    seq: int
+    hidden: bool
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self | None:
+        return cls(fields.get("flagged", 0), fields["hidden"]) if "hidden" in fields else None
+
+
+@dataclass(slots=True)
+class Removals:
+    """What must never come back. A user is erased through a sequence number of their bucket."""
+
+    flags: dict[str, Flag] = field(default_factory=dict)
+    erased: dict[str, int] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.flags or self.erased)
+
+    def add(self, other: Self) -> Self:
+        """Take on whatever is newer in the other, which another thread may be changing."""
+        for item_id, flag in other.flags.copy().items():
+            self.flags[item_id] = max(flag, self.flags.get(item_id, flag))
+        for user_id, through in other.erased.copy().items():
+            self.erased[user_id] = max(through, self.erased.get(user_id, 0))
+        return self
 
 
 class PostedItem(NamedTuple):
     """Changes to lay over what training knew of an item. A None attribute is removed."""
 
     attributes: dict[str, Any]
-    hidden: bool | None
-
-    @classmethod
-    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        return cls(_under(ATTRIBUTE, fields), fields.get("hidden"))
-
-    def to_fields(self) -> dict[str, Any]:
-        hidden = {} if self.hidden is None else {"hidden": self.hidden}
-        return {"posted": True} | hidden | _prefixed(ATTRIBUTE, self.attributes)
+    hidden: bool | None = None
 
 
 @dataclass(slots=True)
@@ -85,10 +121,10 @@ class Profile:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        return cls(_under(ATTRIBUTE, fields), _under(FRIEND, fields)) if fields else cls()
+        return cls(under(ATTRIBUTE, fields), under(FRIEND, fields)) if fields else cls()
 
     def to_fields(self) -> dict[str, Any]:
-        return _prefixed(ATTRIBUTE, self.attributes) | _prefixed(FRIEND, self.friends)
+        return prefixed(ATTRIBUTE, self.attributes) | prefixed(FRIEND, self.friends)
 
     def circle(self, trained: list[str]) -> list[str]:
         """The user's friends, given those that the model knows."""
@@ -117,7 +153,8 @@ class PersonState(NamedTuple):
 class ItemPosted(NamedTuple):
     seq: int
     item_id: str
-    item: PostedItem
+    attributes: dict[str, Any]
+    flag: Flag | None
 
 
 class ItemMet(NamedTuple):
@@ -131,12 +168,24 @@ class ItemMet(NamedTuple):
 class UserErased(NamedTuple):
     seq: int
     user_id: str
+    through: int
+
+
+class KindsSettled(NamedTuple):
+    """The kind of every attribute that was posted so far for items, or for users."""
+
+    seq: int
+    side: Side
+    kinds: dict[str, Kind]
+
+
+Change = ItemPosted | ItemMet | UserErased | KindsSettled
 
 
 class ChangePage(NamedTuple):
     """Changes that every worker follows, oldest first, through `position`. There may be `more`."""
 
-    changes: Sequence[ItemPosted | ItemMet | UserErased]
+    changes: Sequence[Change]
     position: int
     more: bool
 
@@ -163,17 +212,21 @@ class Receipt(NamedTuple):
 
 
 class FirstEvent(NamedTuple):
-    """One of a new item's first events, with the items that its person had just before."""
+    """One of a new item's first events, with the items that its person had just before.
+
+    That of an item which is not `known` yet expires, unless the item is posted.
+    """
 
     item_id: str
     seq: int
     companions: Sequence[str]
+    known: bool = True
 
 
-def _under(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+def under(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     names = sorted(name for name in fields if name.startswith(prefix))
     return {name.removeprefix(prefix): fields[name] for name in names}
 
 
-def _prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {prefix + name: value for name, value in values.items()}

@@ -16,8 +16,8 @@ from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptErr
 from redis.exceptions import TimeoutError as RedisTimeout
 
 from genet_core.errors import GenetError
-from genet_service.store.backend import SHARED, Late, Op
-from genet_service.store.model import StoreUnavailable
+from genet_service.store.backend import Late, Op
+from genet_service.store.model import SHARED, StoreUnavailable
 from genet_service.store.redis_cluster import Cluster
 from genet_service.store.redis_node import Node
 from genet_service.store.redis_primary import Primary

@@ -4,19 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from genet_service.store import backend, layout
-from genet_service.store.backend import SHARED, Op
-from genet_service.store.layout import ERASED, FIRST, ITEM, SESSION, USER
+from genet_service.store.backend import Op
+from genet_service.store.layout import SESSION, USER
 from genet_service.store.model import (
+    SHARED,
     ChangePage,
-    ItemMet,
-    ItemPosted,
     Lookup,
     PersonState,
-    PostedItem,
     Profile,
     Reads,
     Snapshot,
-    UserErased,
 )
 
 CHANGES_A_PAGE = 200
@@ -53,13 +50,5 @@ def _person(lookup: Lookup, results: Iterator[Any]) -> PersonState | None:
 
 
 def _page(rows: Sequence[Any], position: int) -> ChangePage:
-    changes: list[ItemPosted | ItemMet | UserErased] = []
-    for seq, key, fields in rows:
-        id_ = key.partition(":")[2]
-        if key.startswith(ITEM):
-            changes.append(ItemPosted(seq, id_, PostedItem.from_fields(fields)))
-        elif key.startswith(FIRST):
-            changes.append(ItemMet(seq, id_, fields))
-        elif key.startswith(ERASED):
-            changes.append(UserErased(seq, id_))
+    changes = [change for row in rows if (change := layout.as_change(*row))]
     return ChangePage(changes, rows[-1][0] if rows else position, len(rows) == CHANGES_A_PAGE)

@@ -1,66 +1,50 @@
 """Live state, typed. Nothing outside this package knows its keys or its operations."""
 
-import secrets
-import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
+from genet_core.inputs.attributes import Kind
+from genet_core.inputs.hyperedges import Side
 from genet_service.store import backend, layout, snapshots
-from genet_service.store.backend import BUCKETS, FORMAT, LOG, SHARED, Backend, Op, bucket_of
-from genet_service.store.layout import ERASED, GRU_STATE, ITEM, PROFILE, SESSION, USER
+from genet_service.store.backend import LOG, Op, bucket_of
+from genet_service.store.guard import PAGE, Guard
+from genet_service.store.layout import ERASED, GRU_STATE, ITEM, KINDS, PROFILE, SESSION, USER
 from genet_service.store.model import (
+    BUCKETS,
     COMPANIONS,
     FRIEND,
+    HISTORY_CAP,
+    MAX_ATTRIBUTE_NAMES,
+    SHARED,
     Arrival,
     ChangePage,
     FirstEvent,
+    Flag,
     LoggedEvent,
     Marks,
     PostedItem,
     Profile,
     Reads,
     Receipt,
+    Removals,
     Snapshot,
-    StoreFormatError,
 )
-
-PAGE = 1000
-OPS_A_CALL = 1000  # A call blocks the store, so other clients get a turn between calls.
-TRIM, TRIM_PAUSE = 5000, 0.02  # The log is trimmed in steps, so that the service can write.
 
 
 class Store:
     """Synchronous and thread-safe. Any method may raise StoreUnavailable."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, guard: Guard) -> None:
+        self.guard = guard
+        self._execute = guard.execute
 
     def close(self) -> None:
-        self._backend.close()
-
-    @cached_property
-    def identity(self) -> str:
-        """A random name that the state gets when it is created. Checks the stored format."""
-        read = backend.fields(SHARED, "store")
-        (found,) = self._execute([read])
-        if not found:
-            stamp = {"format": FORMAT, "identity": secrets.token_hex(8)}
-            _, found = self._execute([backend.merge(SHARED, "store", stamp, cap=1), read])
-        if found["format"] > FORMAT:
-            raise StoreFormatError(found["format"], FORMAT)
-        return str(found["identity"])
-
-    def absorbed(self, marks: Marks) -> dict[str, Any]:
-        """What a manifest records for a model that has learnt the events up to `marks`."""
-        return {
-            "store": self.identity,
-            "through": {str(b): seq for b, seq in sorted(marks.items())},
-        }
+        self.guard.backend.close()
 
     def marks(self, absorbed: Mapping[str, Any] | None) -> Marks:
-        """The inverse of `absorbed`. A model trained beside another store has learnt none."""
-        if not absorbed or absorbed.get("store") != self.identity:
+        """From a manifest's record. A model trained beside another store has learnt none."""
+        if not absorbed or absorbed.get("store") != self.guard.identity:
             return {}
         return {int(bucket): seq for bucket, seq in absorbed["through"].items()}
 
@@ -69,48 +53,29 @@ class Store:
         """The last sequence number that the marks cover in this user's history."""
         return marks.get(bucket_of(USER + user_id), 0)
 
-    def events(self, after: Marks) -> Iterator[LoggedEvent]:
-        """The events past `after` that are not yet trimmed, bucket by bucket, oldest first."""
-        for bucket in range(BUCKETS):
-            yield from self._log(bucket, after.get(bucket, 0))
-
-    def trim(self, through: Marks) -> None:
-        """Drop archived events from the logs. Histories keep them, which a rollback needs."""
-        for bucket, seq in through.items():
-            while self._execute([backend.trim(bucket, seq, TRIM)]) == [TRIM]:
-                time.sleep(TRIM_PAUSE)
+    def events(self, buckets: Sequence[int] = range(BUCKETS)) -> Iterator[LoggedEvent]:
+        """The events that are not yet trimmed, bucket by bucket, oldest first."""
+        for bucket in buckets:
+            for row in self.guard.paged(partial(backend.rows, bucket, LOG)):
+                yield LoggedEvent(bucket, *row)
 
     def backlog(self) -> int:
         """The number of events that are not yet trimmed."""
         return sum(self._execute([backend.backlog(bucket) for bucket in range(BUCKETS)]))
 
-    def items(self) -> dict[str, PostedItem]:
-        return {id_: PostedItem.from_fields(fields) for id_, fields in self._listed(SHARED, ITEM)}
-
-    def users(self) -> dict[str, Profile]:
-        """Every posted profile. A friendship, or its end, is in the profiles of both users."""
-        return {
-            user_id: Profile.from_fields(fields)
-            for bucket in range(BUCKETS)
-            for user_id, fields in self._listed(bucket, PROFILE + USER)
-        }
-
-    def erased(self) -> set[str]:
-        return {user_id for user_id, _ in self._listed(SHARED, ERASED)}
-
     def snapshot(self, reads: Reads) -> Snapshot:
         """One round trip."""
-        return snapshots.decoded(reads, self._execute(snapshots.operations(reads)))
+        return self._decoded(reads, self._execute(snapshots.operations(reads)))
 
     def try_snapshot(self, reads: Reads, patience: float) -> Snapshot | Callable[[], Snapshot]:
         """The snapshot if it comes within about `patience` seconds, or a function that awaits it.
 
         One call at a time, which lasts until any such function has been called.
         """
-        results = self._backend.read(snapshots.operations(reads), patience)
+        results = self.guard.read(snapshots.operations(reads), patience)
         if callable(results):
-            return lambda: snapshots.decoded(reads, results())
-        return snapshots.decoded(reads, results)
+            return lambda: self._decoded(reads, results())
+        return self._decoded(reads, results)
 
     def changes(self, position: int) -> ChangePage:
         return self.snapshot(Reads((), position)).page
@@ -128,10 +93,23 @@ class Store:
         self._execute([layout.write_gru_state(*pair) for pair in owners.items()])
 
     def put_first_events(self, events: Sequence[FirstEvent]) -> None:
-        self._execute([layout.write_first_event(event) for event in events])
+        self._execute([op for event in events for op in layout.write_first_event(event)])
 
-    def put_items(self, items: Sequence[tuple[str, PostedItem]]) -> None:
-        self._execute([backend.merge(SHARED, ITEM + id_, item.to_fields()) for id_, item in items])
+    def settle(self, side: Side, kinds: Mapping[str, Kind], limited: bool = True) -> bool:
+        """Give attributes these kinds, unless they have one. False if that passes the limit."""
+        limit = MAX_ATTRIBUTE_NAMES if limited else 0
+        return bool(self._execute([backend.settle(SHARED, KINDS + side, kinds, limit)])[0])
+
+    def put_items(self, items: Sequence[tuple[str, PostedItem]]) -> dict[str, Flag]:
+        """Gives the flags that it set."""
+        hidden = {id_: item.hidden for id_, item in items if item.hidden is not None}
+        seq = self._execute([backend.advance(SHARED)])[0] if hidden else 0
+        flags = {id_: Flag(seq, value) for id_, value in hidden.items()}
+        ops = [layout.write_flag(*pair) for pair in flags.items()]
+        self._execute(
+            ops + [op for id_, it in items for op in layout.write_item(id_, it.attributes)]
+        )
+        return flags
 
     def profiles(self, user_ids: Sequence[str]) -> list[Profile]:
         found = self._execute([layout.read_profile(user_id) for user_id in user_ids])
@@ -151,7 +129,7 @@ class Store:
     ) -> tuple[list[Receipt | None], Snapshot]:
         """`record`, and then `snapshot` in the same round trip."""
         receipts, results = self._record(events, session_ttl, watched, snapshots.operations(reads))
-        return receipts, snapshots.decoded(reads, results)
+        return receipts, self._decoded(reads, results)
 
     def join(self, sessions: Mapping[str, str]) -> None:
         """Move each anonymous session's events to its user. Safe to repeat after a failure."""
@@ -160,24 +138,68 @@ class Store:
         found = self._execute([layout.read_history(SESSION + id_) for id_ in sessions])
         moves = [(*ids, rows) for ids, rows in zip(sessions.items(), found, strict=True) if rows]
         for session_id, user_id, rows in moves:
-            self._execute([layout.copy_to_user(row, session_id, user_id) for row in rows])
+            self._execute(
+                [op for row in rows for op in layout.copy_to_user(row, session_id, user_id)]
+            )
             bucket, seqs = bucket_of(owner := SESSION + session_id), [row[0] for row in rows]
-            self._execute([backend.remove(bucket, key, seqs) for key in (LOG, owner)])
+            for key in (LOG, owner):
+                self._remove(bucket, key, seqs)
 
-    def erase(self, user_id: str) -> None:
-        """Leave nothing of the user but a tombstone. Safe to repeat after a failure."""
-        bucket = bucket_of(owner := USER + user_id)
-        self._execute([backend.merge(SHARED, ERASED + user_id, {"erased": True})])
+    def erase(self, user_id: str, through: int | None = None) -> int:
+        """Leave nothing of the user but a tombstone. Safe to repeat after a failure.
+
+        Gives the sequence number that the erasure reaches, which is by default a new one. The
+        tombstone comes last, so that whatever is read after it dates from after the erasure.
+        """
+        if through is None:
+            (through,) = self._execute([backend.advance(bucket_of(USER + user_id))])
         friends = [USER + friend for friend in self.profiles([user_id])[0].friends]
         self._execute([backend.unset(bucket_of(f), PROFILE + f, FRIEND + user_id) for f in friends])
-        seqs = [event.seq for event in self._log(bucket, 0) if event.user_id == user_id]
-        keys = owner, GRU_STATE + owner, PROFILE + owner
-        self._execute([backend.remove(bucket, LOG, seqs), *(backend.drop(bucket, k) for k in keys)])
-        self._backend.scrub()
+        self.purge({user_id: through})
+        self._execute([layout.write_tombstone(user_id, through)])
+        self.guard.backend.scrub()
+        return through
 
-    def _execute(self, ops: Sequence[Op]) -> list[Any]:
-        calls = (ops[start : start + OPS_A_CALL] for start in range(0, len(ops), OPS_A_CALL))
-        return [result for call in calls for result in self._backend.execute(call)]
+    def purge(self, erased: Mapping[str, int]) -> None:
+        """Delete these users' profiles, and their events through a sequence number each."""
+        ops = []
+        for user_id, through in erased.items():
+            bucket = bucket_of(owner := USER + user_id)
+            ops.append(backend.trim(bucket, owner, through, HISTORY_CAP))
+            ops += [backend.drop(bucket, start + owner) for start in (GRU_STATE, PROFILE)]
+        self._execute(ops)
+        for bucket in {op[1] for op in ops}:
+            logged = self.events([bucket])
+            self._remove(
+                bucket, LOG, [e.seq for e in logged if e.seq <= erased.get(e.user_id or "", 0)]
+            )
+
+    def put_back(self, removals: Removals) -> None:
+        """Hide and erase again, where the store has nothing as new."""
+        items = self._execute([backend.fields(SHARED, ITEM + id_) for id_ in removals.flags])
+        stored = dict(zip(removals.flags, map(Flag.from_fields, items), strict=True))
+        lost = [
+            layout.write_flag(item_id, flag)
+            for item_id, flag in removals.flags.items()
+            if (found := stored[item_id]) is None or found.seq < flag.seq
+        ]
+        self._execute(lost)
+        erased = removals.erased
+        tombstones = self._execute([backend.fields(SHARED, ERASED + id_) for id_ in erased])
+        for (user_id, through), tombstone in zip(erased.items(), tombstones, strict=True):
+            if not tombstone or tombstone.get("through", through) < through:
+                self.erase(user_id, through)
+
+    def _decoded(self, reads: Reads, results: Sequence[Any]) -> Snapshot:
+        snapshot = snapshots.decoded(reads, results)
+        if snapshot.page.position != reads.position:
+            self.guard.reached({SHARED: snapshot.page.position})
+        return snapshot
+
+    def _remove(self, bucket: int, key: str, seqs: Sequence[int]) -> None:
+        """In steps, so that no call keeps other clients waiting."""
+        for start in range(0, len(seqs), PAGE):
+            self._execute([backend.remove(bucket, key, seqs[start : start + PAGE])])
 
     def _record(
         self, events: Sequence[Arrival], session_ttl: int, watched: Container[str], then: list[Op]
@@ -189,23 +211,6 @@ class Store:
             results += self._execute(ops + then if last else ops)
         appended, rest = results[: len(events)], results[len(events) :]
         return list(map(layout.as_receipt, appended)), rest
-
-    def _log(self, bucket: int, after: int) -> Iterator[LoggedEvent]:
-        for row in self._paged(partial(backend.rows, bucket, LOG), after):
-            yield LoggedEvent(bucket, *row)
-
-    def _listed(self, bucket: int, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for _, key, fields in self._paged(partial(backend.changes, bucket), 0):
-            if key.startswith(prefix):
-                yield key.removeprefix(prefix), fields
-
-    def _paged(self, read: Callable[[int, int], Op], after: int) -> Iterator[Any]:
-        while True:
-            (page,) = self._execute([read(after, PAGE)])
-            yield from page
-            if len(page) < PAGE:
-                return
-            after = page[-1][0]
 
 
 def _runs(events: Sequence[Arrival]) -> Iterator[tuple[Sequence[Arrival], bool]]:

@@ -28,6 +28,7 @@ DEGRADED = Counter("genet_degraded_lists", "Lists made without the live state.")
 EVENTS = Counter("genet_events", "Events stored.")
 SHED = Counter("genet_shed_requests", "Requests refused for lack of capacity.")
 STORE_ERRORS = Counter("genet_store_errors", "Calls to the store that failed or ran late.")
+RECOVERIES = Counter("genet_store_recoveries", "Reloads after the store had lost something.")
 STORE_UP = Gauge("genet_store_up", "1 if every worker can read.", multiprocess_mode="livemin")
 BACKLOG = Gauge(
     "genet_event_backlog", "Events not yet archived.", multiprocess_mode="livemostrecent"

@@ -1,6 +1,7 @@
 """The items and users tables: the kind of each attribute, and its typed values."""
 
 import re
+from collections.abc import Mapping
 from typing import TypeVar
 
 import polars as pl
@@ -29,7 +30,7 @@ HINTS: dict[Kind, str] = {
 }
 
 
-def typed(table: Table, config: AttributesConfig) -> pl.DataFrame:
+def typed(table: Table, config: AttributesConfig, settled: Mapping[str, Kind]) -> pl.DataFrame:
     """One row an id, the id first, and each attribute in the form of its kind."""
     key = table.layout.names[0]
     total = table.cells[key].str.contains(r"(?i)^(grand )?totals?:?$")
@@ -42,7 +43,8 @@ def typed(table: Table, config: AttributesConfig) -> pl.DataFrame:
     for cells in table.cells.drop(key):
         if cells.count() or cells.name in declared:
             joiner = joiners.get(cells.name)
-            kind = declared.get(cells.name) or ("category" if joiner else infer(cells))
+            kind = declared.get(cells.name) or ("category" if joiner else None)
+            kind = kind or settled.get(cells.name) or infer(cells)
             columns.append(_values(table, cells, kind, joiner or "|"))
         elif len(cells):
             table.note(f"{cells.name} is empty, and not used")

@@ -45,6 +45,7 @@ class EventsConfig(TableConfig):
     """The interactions table."""
 
     time_format: str | None = None
+    top_rating: Annotated[FiniteFloat, Field(gt=0)] | None = None
 
 
 class AttributesConfig(TableConfig):

@@ -7,13 +7,12 @@ import polars as pl
 
 from genet_core.compiled.arrays import Floats, Ints, Ragged, grouped
 from genet_core.errors import DataError
-from genet_core.inputs.attributes import Attributes, Kind
+from genet_core.inputs.attributes import Attributes, Kind, updated
 from genet_core.inputs.feedback import DEFAULT_WEIGHTS, Feedback
-from genet_training.data.dataset import Dataset, kinds
+from genet_training.data.dataset import Dataset, Edits, kinds, scale_of
 from genet_training.data.log import Log
 
 REPEATING_SHARE = 0.02  # People are said to repeat items if this share of events are repeats.
-_RATING_SCALES, _USUAL_SCALE = (1, 5, 10, 100), 5
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,9 @@ def index(dataset: Dataset) -> Corpus:
     if not (events["weight"] > 0).any():
         raise DataError("interactions has no event in favour of an item; there is nothing to learn")
     social, named = dataset.social, events.filter(~pl.col("anonymous"))["user_id"]
-    users = _distinct(named, dataset.users["user_id"], social["user_id"], social["friend_id"])
-    items = _distinct(events["item_id"], dataset.items["item_id"])
+    described = _ids(dataset.users, dataset.user_edits)
+    users = _distinct(named, described, social["user_id"], social["friend_id"])
+    items = _distinct(events["item_id"], _ids(dataset.items, dataset.item_edits))
     reviews = dataset.reviews.select(
         "rating",
         "text",
@@ -53,10 +53,10 @@ def index(dataset: Dataset) -> Corpus:
     return Corpus(
         user_ids=users.to_list(),
         item_ids=items.to_list(),
-        user_attributes=_attributes(dataset.users, users),
-        item_attributes=_attributes(dataset.items, items),
-        user_kinds=kinds(dataset.users),
-        item_kinds=kinds(dataset.items),
+        user_attributes=_attributes(dataset.users, dataset.user_edits, users),
+        item_attributes=_attributes(dataset.items, dataset.item_edits, items),
+        user_kinds=_kinds(dataset.users, dataset.user_edits),
+        item_kinds=_kinds(dataset.items, dataset.item_edits),
         log=_log(events, users, items),
         friends=_friends(social, users),
         reviews=reviews.filter(pl.col("user") >= 0, pl.col("item") >= 0),
@@ -83,11 +83,9 @@ def _feedback(dataset: Dataset) -> Feedback:
         if (weight := types.get(name.lower(), 1)) > 0
     ]
     unit = max(usual, default=(0, 1))[1]
-    ratings = pl.concat([dataset.events["rating"], dataset.reviews["rating"]]).drop_nulls()
-    highest = float(ratings.to_numpy().max()) if len(ratings) else _USUAL_SCALE
     return Feedback(
         types={name: weight / unit for name, weight in types.items()},
-        top_rating=next((top for top in _RATING_SCALES if highest <= top), highest),
+        top_rating=dataset.top_rating or scale_of(dataset.ratings),
     )
 
 
@@ -117,7 +115,17 @@ def _log(events: pl.DataFrame, users: pl.Series, items: pl.Series) -> Log:
     )
 
 
-def _attributes(table: pl.DataFrame, ids: pl.Series) -> list[Attributes]:
+def _ids(table: pl.DataFrame, edits: Edits) -> pl.Series:
+    return pl.concat([table[:, 0], pl.Series(list(edits.changes), dtype=pl.String)])
+
+
+def _kinds(table: pl.DataFrame, edits: Edits) -> dict[str, Kind]:
+    """A column of the table has another kind than its edits only if genet.toml says so."""
+    columns = kinds(table)
+    return columns | {name: edits.kinds[name] for name in sorted(edits.kinds.keys() - columns)}
+
+
+def _attributes(table: pl.DataFrame, edits: Edits, ids: pl.Series) -> list[Attributes]:
     attributes: list[Attributes] = [{} for _ in range(len(ids))]
     if table.width > 1:
         rows = _rows(table[:, 0], ids).tolist()
@@ -125,6 +133,10 @@ def _attributes(table: pl.DataFrame, ids: pl.Series) -> list[Attributes]:
             attributes[row] = {
                 name: one for name, one in given.items() if one not in (None, [], "")
             }
+    known, edited = _kinds(table, edits), pl.Series(list(edits.changes), dtype=pl.String)
+    for row, changes in zip(_rows(edited, ids).tolist(), edits.changes.values(), strict=True):
+        usable = {name: changes[name] for name in sorted(known.keys() & changes.keys())}
+        attributes[row] = updated(attributes[row], usable, known)
     return attributes
 
 

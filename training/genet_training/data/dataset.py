@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -29,6 +30,19 @@ DTYPES: dict[Kind, pl.DataType] = {
     "text": pl.String(),
 }
 
+RATING_SCALES, USUAL_SCALE = (1, 5, 10, 100), 5
+
+
+@dataclass(frozen=True)
+class Edits:
+    """By id, attributes as JSON that take the place of a table's. None removes one.
+
+    They are no columns, as their names can be anything, and each may have a single value.
+    """
+
+    changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -38,6 +52,7 @@ class Dataset:
     gave order alone. An `anonymous` event has a session's id as its `user_id`: it is learnt from,
     but the session does not become a user. `items` and `users` hold one row an id, and one column
     an attribute, typed by `DTYPES`. `event_weights` override the default weight of an event type.
+    `top_rating` ends the rating scale, which by default follows the ratings.
     """
 
     events: pl.DataFrame
@@ -46,6 +61,13 @@ class Dataset:
     social: pl.DataFrame = field(default_factory=SOCIAL.to_frame)
     reviews: pl.DataFrame = field(default_factory=REVIEWS.to_frame)
     event_weights: Mapping[str, float] = field(default_factory=dict)
+    top_rating: float | None = None
+    item_edits: Edits = field(default_factory=Edits)
+    user_edits: Edits = field(default_factory=Edits)
+
+    @property
+    def ratings(self) -> pl.Series:
+        return pl.concat([self.events["rating"], self.reviews["rating"]]).drop_nulls()
 
 
 def kinds(table: pl.DataFrame) -> dict[str, Kind]:
@@ -56,3 +78,9 @@ def kinds(table: pl.DataFrame) -> dict[str, Kind]:
         for kind, dtype in DTYPES.items()
         if table.schema[name] == dtype
     }
+
+
+def scale_of(ratings: pl.Series) -> float:
+    """The top of the smallest usual scale that holds these ratings."""
+    highest = float(ratings.to_numpy().max()) if len(ratings) else USUAL_SCALE
+    return next((top for top in RATING_SCALES if highest <= top), highest)

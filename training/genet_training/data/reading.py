@@ -1,6 +1,6 @@
 """A folder of tables becomes a `Dataset`, with notes on all that was inferred or left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Any
 import polars as pl
 
 from genet_core.errors import QUOTED, DataError
+from genet_core.inputs.attributes import Kind
+from genet_core.inputs.hyperedges import Side
 from genet_training.data import columns
 from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
@@ -29,26 +31,30 @@ class Reading:
     training: dict[str, Any] = field(default_factory=dict)
 
 
-def read(folder: Path) -> Reading:
-    """Read a data folder. Raises DataError, naming the file, the line and the fix."""
+def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Reading:
+    """Read a data folder. Raises DataError, naming the file, the line and the fix.
+
+    The kinds of the `settled` attributes are not inferred, though genet.toml may give others.
+    """
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder; give the folder that holds interactions.csv")
     config = load_config(folder)
     cleaners: dict[columns.Layout, Callable[[Table], pl.DataFrame]] = {
         columns.INTERACTIONS: partial(_events, time_format=config.interactions.time_format),
-        columns.ITEMS: partial(typed, config=config.items),
-        columns.USERS: partial(typed, config=config.users),
+        columns.ITEMS: partial(typed, config=config.items, settled=settled.get("item", {})),
+        columns.USERS: partial(typed, config=config.users, settled=settled.get("user", {})),
         columns.SOCIAL: _friendships,
         columns.REVIEWS: _reviews,
     }
     paths = {layout: locate(folder, layout, getattr(config, layout.name)) for layout in cleaners}
     notes = _unused_files(folder, paths)
-    tables = {
+    tables: dict[str, Any] = {
         layout.name: cleaners[layout](load(path, layout, getattr(config, layout.name), notes))
         for layout, path in paths.items()
         if path
     }
-    dataset = Dataset(tables.pop("interactions"), **tables, event_weights=config.event_weights)
+    tables |= {"event_weights": config.event_weights, "top_rating": config.interactions.top_rating}
+    dataset = Dataset(tables.pop("interactions"), **tables)
     return Reading(dataset, notes, dotted(config.training))
 
 

@@ -130,7 +130,8 @@ def _scheme(
 
 
 def _cuts(values: Floats, bands: int) -> list[float]:
-    return list(np.unique(np.quantile(values, np.arange(1, bands) / bands)).tolist())
+    """Of the halves, since the distance between two huge numbers can overflow."""
+    return list(np.unique(2 * np.quantile(values / 2, np.arange(1, bands) / bands)).tolist())
 
 
 def _number(names: list[list[str]], numbers: dict[str, int]) -> list[list[int]]:

@@ -1,1 +1,0 @@
-"""What was sent to the service, as training data: its tables, their archive, and their merging."""
