@@ -14,20 +14,22 @@ import polars as pl
 from genet_core.inputs.times import DAY
 from genet_training.data.dataset import Dataset
 
-YESTERDAY = 0.9
+YESTERDAY, YEAR_2199 = 0.9, 7.23e9
 USER, ITEM, TIME, RATING = map(pl.col, ("user_id", "item_id", "timestamp", "rating"))
 ROW = pl.int_range(pl.len())
 TABLES = ("events", "items", "users", "social", "reviews")
 
 
 class Night(NamedTuple):
-    """What the current version learnt and how, and tonight's data with its live events."""
+    """What the current version learnt, and tonight's data."""
 
     before: Dataset
     tonight: Dataset
-    recipe: str = "default"
+    recipe: str = "default"  # of the current version, as are the settings
     settings: tuple[tuple[str, Any], ...] = ()
-    live: int = 0
+    filed: tuple[int | None, int | None] = (None, None)  # events from files, if not all were
+    erased: tuple[str, ...] = ()  # through the service
+    earlier: Dataset | None = None  # if given, GENET 0.1.0 promoted `before` over this
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Shop:
     @property
     def yesterday(self) -> Dataset:
         return self.span(0, YESTERDAY)
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.whole.events["timestamp"].count())
+
+    @property
+    def anonymous(self) -> bool:
+        return self.whole.events["anonymous"].all()
 
     def span(self, start: float, end: float) -> Dataset:
         return self.where((start * pl.len() <= ROW) & (end * pl.len() > ROW))
@@ -84,9 +94,14 @@ class Shop:
         return replace(self.whole, **changed)
 
 
-def ordinary(shop: Shop) -> dict[str, Night]:
+def ordinary(shop: Shop, other: Dataset) -> dict[str, Night]:
+    """`other` is the data of another shop."""
+    return _of_growth(shop) | _of_catalogues(shop) | _of_recoveries(shop, other)
+
+
+def _of_growth(shop: Shop) -> dict[str, Night]:
     whole, yesterday, span = shop.whole, shop.yesterday, shop.span
-    items = whole.events.select(ITEM.unique().sort()).join(whole.items, "item_id", "left")
+    fifth = len(whole.events) // 5
     nights = {
         "growth by a ninth": Night(yesterday, whole),
         "growth by a hundredth": Night(span(0, 0.99), whole),
@@ -96,46 +111,97 @@ def ordinary(shop: Shop) -> dict[str, Night]:
         "unchanged data, another seed": Night(whole, whole),
         "a window that moves a ninth": Night(yesterday, span(0.1, 1)),
         "a short window that moves a fifth": Night(span(0.4, 0.9), span(0.5, 1)),
-        "a window that moves past itself": Night(span(0, 0.5), span(0.5, 1)),
+        "a window that moves by half": Night(span(0.25, 0.75), span(0.5, 1)),
         "a window begins": Night(yesterday, span(0.25, 1)),
-        "a fifth of the items leave": Night(yesterday, shop.without("item_id", 0.2)),
-        "a fifth of the items arrive": Night(shop.without("item_id", 0.2), whole),
-        "a few users are erased": Night(yesterday, shop.without("user_id", 0.03)),
-        "a new attribute": Night(
-            yesterday,
-            replace(whole, items=items.with_columns(shelf=pl.concat_list((ROW % 9).cast(str)))),
-        ),
+        "a few users leave the files": Night(yesterday, shop.without("user_id", 0.03)),
+        "most events came through the service": Night(yesterday, whole, filed=(fifth, fifth)),
         "a young service, 10 events to 30": Night(_first(whole, 10), _first(whole, 30)),
         "a young service, 30 events to 300": Night(_first(whole, 30), _first(whole, 300)),
         "after the paper's recipe": Night(yesterday, whole, "paper", (("pretraining.epochs", 20),)),
         "after a larger dim": Night(yesterday, whole, settings=(("dim", 96),)),
-        "after duplicated rows": Night(_doubled(yesterday), whole),
+    }
+    if not shop.anonymous:
+        erased = whole.events.filter(shop.some(USER, 1 / 3))["user_id"].unique()
+        nights["a third of the users are erased"] = Night(
+            yesterday, shop.without("user_id", 1 / 3), erased=tuple(erased)
+        )
+    if shop.timed:  # Without times, nothing tells a window that moved so far from another shop.
+        nights["a window that moves past itself"] = Night(span(0, 0.5), span(0.5, 1))
+        nights["another time zone"] = Night(yesterday, shop.changed(timestamp=TIME + DAY / 12))
+        nights["times arrive"] = Night(_untimed(yesterday), whole)
+    return nights
+
+
+def _of_catalogues(shop: Shop) -> dict[str, Night]:
+    whole, yesterday = shop.whole, shop.yesterday
+    items = whole.events.select(ITEM.unique().sort()).join(whole.items, "item_id", "left")
+    shelved = items.with_columns(shelf=pl.concat_list((ROW % 9).cast(str)))
+    stocked = [items.with_columns(stock=(ROW.hash(day) % 50).cast(float)) for day in (1, 2)]
+    nights = {
+        "a fifth of the items leave": Night(yesterday, shop.without("item_id", 0.2)),
+        "a fifth of the items arrive": Night(shop.without("item_id", 0.2), whole),
+        "a new attribute": Night(yesterday, replace(whole, items=shelved)),
+        "every stock level changes": Night(
+            replace(yesterday, items=stocked[0]), replace(whole, items=stocked[1])
+        ),
     }
     if any(len(getattr(whole, name)) for name in TABLES[1:]):
         nights["side tables arrive"] = Night(Dataset(yesterday.events), whole)
     if len(whole.items):
-        fewer = replace(whole, items=whole.items.remove(shop.some(ITEM, 0.2)))
-        nights["a fifth of the items are delisted"] = Night(yesterday, fewer)
-    if whole.events["rating"].count():
-        spoilt = yesterday.events.with_columns(RATING.pipe(_one_of_100))
-        nights["after a scale of 100"] = Night(replace(yesterday, events=spoilt), whole)
-    if whole.events["timestamp"].count():
-        nights["another time zone"] = Night(yesterday, shop.changed(timestamp=TIME + DAY / 12))
-        nights["times arrive"] = Night(_untimed(yesterday), whole)
-    else:  # Without times, nothing tells such a window from another shop.
-        del nights["a window that moves past itself"]
+        fewer = whole.items.remove(shop.some(ITEM, 0.2))
+        season = whole.items.with_columns(
+            item_id=pl.when(shop.some(ITEM, 0.5)).then("new-" + ITEM).otherwise(ITEM)
+        )
+        nights["a fifth of the items are delisted"] = Night(yesterday, replace(whole, items=fewer))
+        nights["a season replaces half the list"] = Night(yesterday, replace(whole, items=season))
     return nights
+
+
+def _of_recoveries(shop: Shop, other: Dataset) -> dict[str, Night]:
+    """A sound export, after a broken one was served."""
+    whole, yesterday = shop.whole, shop.yesterday
+    permuted = yesterday.events.with_columns(shop.permuted("item_id")(ITEM))
+    spoilt = {
+        "duplicated rows": _doubled(yesterday),
+        "20 rows": _first(whole, 20),
+        "permuted item ids": replace(yesterday, events=permuted),
+        "another shop": other,
+    }
+    if whole.events["rating"].count():
+        events = yesterday.events.with_columns(RATING.pipe(_one_of_100))
+        spoilt["a scale of 100"] = replace(yesterday, events=events)
+    if shop.timed:
+        late = pl.when(pl.len() - 1 == ROW).then(YEAR_2199).otherwise(TIME)
+        events = yesterday.events.with_columns(timestamp=late)
+        spoilt["an event dated 2199"] = replace(yesterday, events=events)
+    return {f"after {name}": Night(one, whole, earlier=yesterday) for name, one in spoilt.items()}
 
 
 def broken(shop: Shop, other: Dataset) -> dict[str, Night]:
     """`other` is the data of another shop."""
     exports = _of_rows(shop) | _of_ids(shop, other) | _of_values(shop) | _of_side_tables(shop)
     nights = {name: Night(shop.yesterday, export) for name, export in exports.items()}
-    masked = shop.span(0.45, 1)
-    nights["20 rows, and many live events"] = Night(
-        shop.span(0, 0.6), masked, live=len(masked.events) - 20
+    return nights | _beside_live_events(shop, other)
+
+
+def _beside_live_events(shop: Shop, other: Dataset) -> dict[str, Night]:
+    """The files hold the older half of the events and are broken. The rest are sound."""
+    whole, filed = shop.whole, len(shop.whole.events) // 2
+    files, live = whole.events[:filed], whole.events[filed:]
+    strange = other.events.sample(filed, with_replacement=True, seed=shop.seed).with_columns(
+        USER + "x", ITEM + "x", timestamp=pl.lit(live["timestamp"].min(), pl.Float64)
     )
-    return nights
+    exports = {
+        "20 rows": files.tail(20),
+        "item ids permuted": files.with_columns(shop.permuted("item_id")(ITEM)),
+        "another shop": strange,
+    }
+    return {
+        f"{name}, beside live events": Night(
+            shop.yesterday, replace(whole, events=pl.concat([rows, live])), filed=(filed, len(rows))
+        )
+        for name, rows in exports.items()
+    }
 
 
 def _of_rows(shop: Shop) -> dict[str, Dataset]:
@@ -162,7 +228,8 @@ def _of_ids(shop: Shop, other: Dataset) -> dict[str, Dataset]:
     whole, seed = shop.whole, shop.seed
     later = pl.lit(whole.events["timestamp"].max(), pl.Float64) + ROW
     lookalike = _with_ids_of(whole, other, seed)
-    return {
+    newest = pl.len() * 0.75 <= ROW
+    exports = {
         "another shop": other,
         "another shop with these ids": replace(whole, events=lookalike),
         "another shop with these ids, later": replace(
@@ -173,19 +240,26 @@ def _of_ids(shop: Shop, other: Dataset) -> dict[str, Dataset]:
         "item ids end in .0": shop.changed(item_id=ITEM + ".0"),
         "item ids get a prefix": shop.renamed("item_id", lambda id_: id_.str.replace("^", "sku-")),
         "the item column shuffled": shop.changed(item_id=ITEM.shuffle(seed)),
-        "user ids permuted": shop.renamed("user_id", shop.permuted("user_id")),
-        "user ids hashed again": shop.renamed("user_id", lambda id_: id_.hash(seed).cast(str)),
+        "the newest quarter's items shuffled": shop.changed(
+            item_id=pl.when(newest).then(ITEM.shuffle(seed)).otherwise(ITEM)
+        ),
         "the user column shuffled": shop.changed(user_id=USER.shuffle(seed)),
         "users and items swapped": shop.changed(user_id=ITEM, item_id=USER),
         "one user has most events": shop.changed(
             user_id=pl.when(shop.some(ROW, 0.6)).then(pl.lit("guest")).otherwise(USER)
         ),
     }
+    if not shop.anonymous:  # A session's id means nothing, so changing it breaks nothing.
+        exports["user ids permuted"] = shop.renamed("user_id", shop.permuted("user_id"))
+        exports["user ids hashed again"] = shop.renamed(
+            "user_id", lambda id_: id_.hash(seed).cast(str)
+        )
+    return exports
 
 
 def _of_values(shop: Shop) -> dict[str, Dataset]:
     whole, events = shop.whole, shop.whole.events
-    if events["timestamp"].count():
+    if shop.timed:
         exports = {
             "times shuffled": shop.changed(timestamp=TIME.shuffle(shop.seed)),
             "times reversed": shop.changed(timestamp=TIME.max() + TIME.min() - TIME),

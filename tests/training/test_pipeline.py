@@ -13,8 +13,8 @@ from genet_core.serialisation.layout import CURRENT
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.pipeline import train
 from genet_training.recipes import configured
-from genet_training.validation.comparison import Comparison
-from genet_training.validation.gate import CLEARLY, TOLERATED
+from genet_training.validation.comparison import CLEARLY, Comparison
+from genet_training.validation.gate import TOLERATED
 from tests.synthetic import group_of, shop
 
 QUICK = {

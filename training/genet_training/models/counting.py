@@ -58,7 +58,7 @@ def count(log: Log, graph: Hypergraph) -> Counts:
         peers=_peers(distinct.matrix[:users], graph),
         popular=np.argsort(-log.popularity, kind="stable").astype(np.int32),
         periods=periods,
-        eras=_eras(liked, periods),
+        eras=eras(liked, periods),
     )
 
 
@@ -148,7 +148,7 @@ def _periods(log: Log) -> Floats:
     return np.quantile(times, np.linspace(0, 1, PERIODS + 1)) if len(times) else np.empty(0)
 
 
-def _eras(log: Log, periods: Floats) -> Ints:
+def eras(log: Log, periods: Floats) -> Ints:
     """Each item's events in each period, and half of those in the two beside it."""
     counts = np.zeros((log.shape[1], PERIODS + 2 if len(periods) else 2), np.float32)
     if len(periods):
@@ -158,10 +158,10 @@ def _eras(log: Log, periods: Floats) -> Ints:
         )
         counts[:, 0], counts[:, -1] = counts[:, 1], counts[:, -2]
     smooth = counts[:, 1:-1] + (counts[:, :-2] + counts[:, 2:]) / 2
-    eras: Ints = (
+    stored: Ints = (
         np.minimum(ERA_STEPS * np.log1p(smooth), np.iinfo(np.uint8).max).round().astype(np.uint8)
     )
-    return eras
+    return stored
 
 
 def _favourites(visits: Any, graph: Hypergraph) -> Links:

@@ -11,6 +11,7 @@ from genet_core.query import Listing, Query
 from genet_training.metrics import ndcg
 
 FEWEST_QUESTIONS = 30  # Fewer cannot show a model to be worse.
+CLEARLY = 2.0  # standard errors of the paired difference
 K = 10
 
 
@@ -25,7 +26,7 @@ class Comparison(NamedTuple):
         return len(self.own) >= FEWEST_QUESTIONS
 
     def behind(self, errors: float, margin: float = 0) -> bool:
-        """By more than `margin` of the rival's score, and so many standard errors besides."""
+        """Whether it trails by `margin` of the rival's score, plus `errors` standard errors."""
         if not self.telling:
             return False
         lead = self.own - (1 - margin) * self.rival
@@ -37,6 +38,7 @@ class Comparison(NamedTuple):
 
 
 def gains(engine: Engine, queries: Sequence[Query], answers: Sequence[str]) -> Floats:
+    """The NDCG@10 of each query's list, given its one right answer."""
     found = np.zeros(len(answers))
     for place, (listing, answer) in enumerate(zip(engine.answer(queries), answers, strict=True)):
         if isinstance(listing, Listing) and answer in listing.item_ids:

@@ -4,6 +4,7 @@ Two kinds of loss are ordinary: a rolling window drops the oldest events, and an
 the catalogue may take its events along.
 """
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,12 +23,13 @@ from genet_training.validation.succession import (
     part,
 )
 
-MOST_USERS, MOST_EACH = 10_000, 50  # The sample: so many users, and the newest events of each.
+MOST_USERS, MOST_EACH = 5000, 200  # The sample: so many users, and the newest events of each.
 STRAY = 0.05  # This share of events may lie outside the span of time that the data covers.
 DRIFT = 0.25  # A time may move by a day, as with a change of zone, or by this share of the span.
-# Of the newest so many of the sampled events, at least this share must still be there.
-STRETCHES = {"newest": (0.1, LEAST_KEPT), "newer": (0.5, NEARLY_ALL), "known": (1, LEAST_KEPT)}
-TURNOVER = 0.35  # Without times, new events may push out this much more, as no age can be told.
+# For the newest tenth of the sample, its newer half and all of it: the share that must be kept.
+STRETCHES = {"newest": (0.1, LEAST_KEPT), "newer": (0.5, NEARLY_ALL), "known": (1, 0.75)}
+# Without times no event is known to be old, so new events may push out up to this share more.
+TURNOVER = 0.35
 
 _PAIR = ["user", "item"]
 _kept, _time = pl.col("kept"), pl.col("time")
@@ -37,8 +39,10 @@ _kept, _time = pl.col("kept"), pl.col("time")
 class KnownEvents:
     """A sample of the current version's events, by `person` and then in order.
 
-    `user` and `item` are rows of the corpus, or -1. `place` is that of the nearest such event in
-    the corpus, which is `kept` if its time agrees. An event is `due` unless it has aged out.
+    `user` and `item` are rows of the corpus, or -1. `place` is the row of the corpus's event with
+    that user and item and the nearest time. An event is `kept` if there is one, and its time
+    agrees. It is `due` unless it has aged out: it is older than the new data, or than all that is
+    left of its person's history.
     """
 
     data: Succession
@@ -50,32 +54,42 @@ class KnownEvents:
         events = _with_nearest(_sample(data, random), data)
         first, last = np.quantile(events["time"], [STRAY, 1 - STRAY]) if len(events) else (0, 0)
         timed = bool(0 < first < last)
-        kept, aged = pl.col("place").is_not_null(), _kept.any() & (_kept.cum_sum() == 0)
-        aged = aged.over("person")
+        kept = pl.col("place").is_not_null()
+        aged = (_kept.any() & (_kept.cum_sum() == 0)).over("person")
         if timed:
-            kept &= (pl.col("time_now") - _time).abs() <= min(DAY, DRIFT * (last - first))
+            drift = min(DAY, DRIFT * (last - first))
+            kept &= (pl.col("time_now") - _time).abs() <= drift
+            aged &= _time <= pl.col("first_now") + drift
             aged |= _time < float(np.quantile(data.corpus.log.times, STRAY))
         return cls(data, events.with_columns(kept=kept).with_columns(due=_kept | ~aged), timed)
 
     @property
-    def aged_out(self) -> bool:
-        """Whether the new data starts so late that too few are left to recognise it by."""
-        return bool(self.events["due"].sum() < FEWEST <= (~self.events["due"]).sum())
+    def doubt(self) -> str | None:
+        """How many are gone, if the rest are too few to show that this is the same shop."""
+        kept, size = len(self.events.filter(_kept)), len(self.events)
+        if not falls_short(kept, size):
+            return None
+        return f"{part(size - kept, size)} known events are gone"
 
     def changes(self) -> Iterator[str]:
-        """Each of these would cause those after it, so only the first is told."""
+        """Only the first finding is told, since it would cause the later ones too."""
         for check in (self._stale, self._retimed, self._retired, self._missing, self._reordered):
             if change := check():
                 yield change
                 return
 
     def _stale(self) -> str | None:
-        periods, end = self.data.current.counts.periods, self.data.corpus.log.times.max()
-        events = self.data.current.metadata.summary["events"]
-        if not len(periods) or end >= periods[-2] - DAY or events < FEWEST:
+        """A version keeps no session's times, but its periods hold equally many events each."""
+        data, end = self.data, self.data.corpus.log.times.max()
+        times = data.current.counts.periods[1:] if data.mostly_anonymous else data.before.times
+        times = times[times <= horizon(data)]
+        if not len(times):
+            return None
+        later = np.mean(times > end + min(DAY, STRAY * np.ptp(times)))
+        if later <= STRAY or later * data.events_before < FEWEST:
             return None
         now = f"end on {_date(end)}" if end else "have no times"
-        return f"the events {now}, and the current version's end on {_date(periods[-1])}"
+        return f"the events {now}, and the current version's end on {_date(times.max())}"
 
     def _retimed(self) -> str | None:
         moved = len(self.events.filter(pl.col("place").is_not_null(), ~_kept))
@@ -106,12 +120,12 @@ class KnownEvents:
 
     def _turnover(self) -> float:
         """The share of the current version's events that new ones can have pushed out."""
-        size = len(self.data.corpus.log) / self.data.current.metadata.summary["events"]
+        size = len(self.data.corpus.log) / max(self.data.events_before, 1)
         kept = len(self.events.filter(_kept)) / max(len(self.events), 1)
         return float(np.clip(size - kept, 0, TURNOVER))
 
     def _reordered(self) -> str | None:
-        """Events of one time have no order to keep, and repeats cannot be told apart."""
+        """Events with equal times may swap, and repeats of one item cannot be told apart."""
         single = self.events.filter(_kept, ~pl.col("repeated"))
         steps = single.with_columns(onward=pl.col("place").diff() > 0).filter(
             pl.col("person").diff() == 0, (_time.diff() > 0) | (pl.col("time_now") == 0)
@@ -129,7 +143,13 @@ def _sample(data: Succession, random: np.random.Generator) -> pl.DataFrame:
     newest = log.spans(np.maximum(log.starts[people], ends - MOST_EACH), ends)
     people = np.repeat(people, np.diff(newest.starts))
     user, item = data.users[people], data.items[newest.items]
-    return pl.DataFrame({"person": people, "user": user, "item": item, "time": newest.times})
+    sample = pl.DataFrame({"person": people, "user": user, "item": item, "time": newest.times})
+    return sample.filter(_time <= horizon(data))
+
+
+def horizon(data: Succession) -> float:
+    """Later times in the current version are mistakes, which the new data need not repeat."""
+    return max(time.time(), float(data.corpus.log.times.max()))
 
 
 def _with_nearest(sample: pl.DataFrame, data: Succession) -> pl.DataFrame:
@@ -150,8 +170,9 @@ def _with_nearest(sample: pl.DataFrame, data: Succession) -> pl.DataFrame:
             check_sortedness=False,
         )
     )
-    return joined.sort("index").drop("index")
+    firsts = now.group_by("user").agg(first_now=pl.col("time_now").min())
+    return joined.join(firsts, "user", "left").sort("index").drop("index")
 
 
 def _date(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}"
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}"

@@ -1,5 +1,6 @@
-"""The data of a new model beside that of the current version, which no export can bend."""
+"""The data of a new model beside that of the current version, which no export can change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +12,9 @@ from genet_core.model.model import Model
 from genet_training.data.corpus import Corpus
 from genet_training.data.log import Log
 
-LEAST_KEPT = 0.6  # of any amount: an ordinary night keeps more
-NEARLY_ALL = 0.85  # of what an ordinary night has no reason to lose
-FEWEST = 20  # A smaller loss shows nothing, so a young service's first events pass.
+LEAST_KEPT = 0.6  # An ordinary night keeps at least this share of any amount.
+NEARLY_ALL = 0.85  # It keeps this share of what it has no reason to lose.
+FEWEST = 20  # A smaller loss is not counted, so that a young service's first events pass.
 
 
 def falls_short(kept: float, expected: float, least: float = LEAST_KEPT) -> bool:
@@ -25,12 +26,24 @@ def part(count: float, whole: float) -> str:
     return f"{count:,.0f} of {whole:,.0f} ({count / whole:.0%})"
 
 
+def events_of(model: Model) -> Log:
+    """The events of a model's users. A model does not keep those of anonymous sessions."""
+    starts, items, weights, times = model.users.histories
+    shape = len(model.user_ids), len(model.item_ids)
+    people = np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(starts))
+    return Log(people, items, weights, times, np.zeros(len(items), np.float32), shape)
+
+
 @dataclass(frozen=True)
 class Succession:
-    """`corpus` is to succeed the data of `current`. Each numbers users and items its own way."""
+    """`corpus` is to replace the data of `current`. Each numbers users and items its own way.
+
+    The `erased` users were deleted through the service, so their absence is no loss.
+    """
 
     current: Model
     corpus: Corpus
+    erased: Sequence[str] = ()
 
     @cached_property
     def users(self) -> Ints:
@@ -44,16 +57,24 @@ class Succession:
 
     @cached_property
     def before(self) -> Log:
-        """The events of the current version's users. It keeps no anonymous session."""
-        starts, items, weights, times = self.current.users.histories
-        shape = len(self.users), len(self.items)
-        people = np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(starts))
-        return Log(people, items, weights, times, np.zeros(len(items), np.float32), shape)
+        """The events of the current version's users, except the erased ones."""
+        log = events_of(self.current)
+        return log.where(~np.isin(log.people, self.current.user_ids.rows(self.erased)))
+
+    @property
+    def learnt(self) -> int:
+        """How many events the current version has learnt in all."""
+        return self.current.metadata.summary["events"]
 
     @property
     def anonymous_events(self) -> int:
-        """How many more events the current version has learnt."""
-        return self.current.metadata.summary["events"] - len(self.before)
+        """How many of them belong to no user."""
+        return self.learnt - len(self.current.users.histories.items)
+
+    @property
+    def events_before(self) -> int:
+        """How many are left without those of erased users."""
+        return len(self.before) + self.anonymous_events
 
     @property
     def mostly_anonymous(self) -> bool:
