@@ -200,6 +200,8 @@ def test_rows_without_times_must_keep_their_order():
     untimed = changed(timestamp=NO_TIME)
     current = trained(untimed).model
     assert changes(current, untimed) == ""
+    doubled = replace(SHOP, events=untimed.events[np.arange(2 * SIZE) // 2])
+    assert changes(trained(doubled).model, untimed) == ""
     assert "in another order" in changes(current, replace(SHOP, events=untimed.events.reverse()))
 
 

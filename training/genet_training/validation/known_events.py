@@ -127,7 +127,7 @@ class KnownEvents:
     def _reordered(self) -> str | None:
         """Events with equal times may swap, and repeats of one item cannot be told apart."""
         single = self.events.filter(_kept, ~pl.col("repeated"))
-        steps = single.with_columns(onward=pl.col("place").diff() > 0).filter(
+        steps = single.with_columns(onward=pl.col("place").diff() >= 0).filter(
             pl.col("person").diff() == 0, (_time.diff() > 0) | (pl.col("time_now") == 0)
         )
         onward = len(steps.filter("onward"))
