@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING, Any
@@ -61,7 +62,7 @@ def command(
     click.echo(_summary(candidate.model))
     absorbed = archived.absorbed(set(candidate.corpus.user_ids)) if archived else {}
     try:
-        manifest = _publish(candidate, versions, absorbed=absorbed, held=no_promote)
+        manifest = _publish(candidate, versions, [*sent.erased], absorbed=absorbed, held=no_promote)
     except OSError as error:
         raise ModelError(
             f"cannot write the new version ({error}): it needs room in {gettempdir()} "
@@ -85,7 +86,9 @@ def _summary(model: "Model") -> str:
     return "\n".join(["Built from:", *(f"  {k:<{width}}  {n:>11,}" for k, n in counts.items())])
 
 
-def _publish(candidate: "Candidate", versions: "Versions", **facts: Any) -> "Manifest":
+def _publish(
+    candidate: "Candidate", versions: "Versions", erased: list[str], **facts: Any
+) -> "Manifest":
     """The verdict comes last, as another version may have become current during the training."""
     from genet_core.serialisation.folder import save_model
 
@@ -94,7 +97,7 @@ def _publish(candidate: "Candidate", versions: "Versions", **facts: Any) -> "Man
         save_model(candidate.model, Path(scratch))
         _add_indexes(Path(scratch))
         current = versions.current()
-        accepted, reason = _verdict(candidate, versions, current)
+        accepted, reason = _verdict(candidate, versions, current, erased)
         return versions.publish(
             Path(scratch),
             settings=metadata.settings,
@@ -106,21 +109,29 @@ def _publish(candidate: "Candidate", versions: "Versions", **facts: Any) -> "Man
         )
 
 
-def _verdict(candidate: "Candidate", versions: "Versions", current: str | None) -> "Verdict":
+def _verdict(
+    candidate: "Candidate", versions: "Versions", current: str | None, erased: list[str]
+) -> "Verdict":
     """Against the current version or, if it is damaged, the one that the service falls back on."""
-    from genet_core.serialisation.folder import load_model
-
     if current is None:
         return candidate.verdict(None)
-    for version in [current, *reversed(versions.earlier())]:
-        try:
-            return candidate.verdict(load_model(versions.open(version).folder))
-        except ModelError as error:
-            click.echo(f"Not comparing with version {version}: {error}.", err=True)
+    models = _readable(versions, [current, *reversed(versions.earlier())])
+    if served := next(models, None):
+        return candidate.verdict(served, erased, earlier=models)
     try:
         return candidate.verdict_by_size(versions.manifest(current).summary)
     except ModelError:
         return candidate.verdict(None)
+
+
+def _readable(versions: "Versions", ids: list[str]) -> Iterator["Model"]:
+    from genet_core.serialisation.folder import load_model
+
+    for version in ids:
+        try:
+            yield load_model(versions.open(version).folder)
+        except ModelError as error:
+            click.echo(f"Not comparing with version {version}: {error}.", err=True)
 
 
 def _add_indexes(folder: Path) -> None:
