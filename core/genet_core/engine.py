@@ -33,6 +33,7 @@ _ROUTE_HEADS: dict[Route, Head] = {
     "next": Head.NEXT,
     "recommend": Head.RECOMMEND,
     "similar": Head.SIMILAR,
+    "trending": Head.TRENDING,
 }
 _SOURCES: dict[int, Source] = {
     Head.NEXT: "history",
@@ -40,6 +41,7 @@ _SOURCES: dict[int, Source] = {
     Head.PROFILE: "profile",
     Head.SIMILAR: "item",
     Head.POPULAR: "popular",
+    Head.TRENDING: "popular",
 }
 
 
@@ -60,7 +62,7 @@ class Engine:
         self.model = model
         self.catalogue = Catalogue(model)
         self.users = UserDirectory(model, self.catalogue)
-        self._pipeline = Pipeline(model, search or exact_searches(model))
+        self._pipeline = Pipeline(model, self.catalogue, search or exact_searches(model))
         self._blank_gru_state = blank_states(model.dim, 1).tobytes()
 
     def ask(self, query: Query) -> Listing:
@@ -88,6 +90,7 @@ class Engine:
 
     def warm_up(self) -> None:
         """Load or compile every kernel, so that no request waits for that."""
+        self.catalogue.warm_up()
         events = [Event(id_) for id_ in self.model.item_ids.ids(self.model.counts.popular[:3])]
         options = Query(events=events, explain=True, diversity=0.5)
         self.answer([replace(options, route=route) for route in _ROUTE_HEADS])
@@ -97,8 +100,12 @@ class Engine:
         heads, profile, rules = self._rules(queries, batch, eligible)
         gru_states = self._gru_states(queries)
         vectors, steps = user_vectors(self.model, item_table, batch, gru_states)
-        candidates = self._pipeline.candidates(item_table, batch, vectors, rules, eligible)
-        scores, top = ranked(self.model.ranker, *candidates, heads, profile, rules.k)
+        lists = self._pipeline.searched(batch, vectors, rules, eligible)
+        candidates, spacing = (
+            self._pipeline.candidates(lists, 0, len(queries)),
+            self.model.metadata.spacing,
+        )
+        scores, top = ranked(self.model.ranker, *candidates, heads, profile, rules.k, spacing)
         scored = _Scored(batch, candidates, heads, profile, scores)
         ids = self.catalogue.ids(candidates.items.values[top.values])
         values, bounds = scores[top.values].tolist(), top.starts.tolist()
@@ -140,8 +147,9 @@ class Engine:
                 ]
             )
         trained = self.model.users.histories.starts
+        known = self.catalogue.item_table, self.catalogue.texts, self.catalogue.counts.live
         return planned(
-            self.model.quotas, trained, batch, np.array(options, np.int64), excluded, offered
+            self.model.quotas, trained, batch, known, np.array(options, np.int64), excluded, offered
         )
 
     def _repeats(self, query: Query) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-Route = Literal["recommend", "next", "similar"]
+Route = Literal["recommend", "next", "similar", "trending"]
 Repeats = Literal["auto", "never", "allow"]
 Source = Literal["history", "profile", "item", "popular"]
 
@@ -34,6 +34,7 @@ class Query:
     history. On the `similar` route the only event names the item. `attributes` are laid over the
     user's trained ones, and `friends`, when given, replace the trained ones. `gru_state` comes
     from an earlier `Listing`. It is only a cache, ignored unless it matches the model and events.
+    `timestamp` is when the list is for; by default, the time of the newest event that is known.
     """
 
     route: Route = "recommend"
@@ -51,6 +52,7 @@ class Query:
     diversity: float = 0.0
     explain: bool = False
     with_attributes: bool = False
+    timestamp: float | None = None
 
 
 @dataclass(slots=True)

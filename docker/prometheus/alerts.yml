@@ -47,7 +47,7 @@ groups:
       - alert: GenetSlow
         expr: >-
           histogram_quantile(0.99, sum by (le, route) (
-          rate(genet_request_seconds_bucket{route=~"/recommend|/sequence/next|/similar"}[5m])
+          rate(genet_request_seconds_bucket{route=~"/recommend|/sequence/next|/similar|/trending"}[5m])
           )) > 0.1
         for: 10m
         labels: { severity: warning }

@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     diversity: float
     explain: bool
     with_attributes: bool
+    timestamp: float | str | None
     paginate: bool
     cursor: str | None
 
@@ -82,6 +83,10 @@ class Client:
     def similar(self, item_id: str, **options: Unpack[Options]) -> ListReply:
         fields = {"item_id": item_id, **options}
         return self._post("/similar", schemas.SimilarRequest, fields, ListReply)
+
+    def trending(self, **options: Unpack[Options]) -> ListReply:
+        """What is rising with everyone."""
+        return self._post("/trending", schemas.TrendingRequest, {**options}, ListReply)
 
     def add_events(self, events: Sequence[EventRow | Row]) -> WriteReply:
         return self._post("/events", schemas.EventsRequest, {"events": [*events]}, WriteReply)

@@ -16,7 +16,7 @@ from genet_service.archive.keeper import Keeper
 from genet_service.archive.opening import open_served
 from genet_service.refusals import refusals
 from genet_service.runtime.live_model import LiveModel
-from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest
+from genet_service.schemas import NextRequest, RecommendRequest, SimilarRequest, TrendingRequest
 from genet_service.store.model import Reads, Removals, StoreLost
 
 
@@ -55,6 +55,10 @@ class Recommender:
     def similar(self, item_id: str, **options: Any) -> Listing:
         return self._ask(SimilarRequest, item_id=item_id, **options)
 
+    def trending(self, **options: Any) -> Listing:
+        """What is rising with everyone."""
+        return self._ask(TrendingRequest, **options)
+
     def answer(self, queries: Sequence[Query]) -> list[Listing]:
         """Many lists at once, which is several times faster. A query's events follow its user's."""
         with self._lock:
@@ -88,6 +92,9 @@ class Recommender:
         people = [self.served.lookup(query.user_id) for query in queries]
         snapshot = store.snapshot(Reads(people, self.served.position))
         self.served.catch_up(store, snapshot.page)
+        self.served.counts.catch_up(store.signals)
+        if self.served.counts.outdated:
+            raise StoreLost
         filled = list(map(copy, queries))
         for query, given, state in zip(filled, queries, snapshot.people, strict=True):
             self.served.fill(query, state)
@@ -96,7 +103,9 @@ class Recommender:
         return filled
 
     def _ask(
-        self, schema: type[RecommendRequest | NextRequest | SimilarRequest], **fields: Any
+        self,
+        schema: type[RecommendRequest | NextRequest | SimilarRequest | TrendingRequest],
+        **fields: Any,
     ) -> Listing:
         unavailable = {"session_id", "event_id", "paginate", "cursor"}
         if schema is NextRequest:

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from genet_core.errors import RequestError
 from genet_core.inputs.attributes import Kind
+from genet_core.inputs.times import epoch_seconds
 from genet_core.query import Event, Near, Query, Repeats, Route, Source
 from genet_service.fields import (
     MAX_FRIENDS_A_WRITE,
@@ -29,6 +31,13 @@ def _example(**body: Any) -> ConfigDict:
 
 def _refuse(field: str, message: str) -> PydanticCustomError:
     return PydanticCustomError("combination", message, {"field": field})
+
+
+def seconds(timestamp: float | str, field: str) -> float | None:
+    try:
+        return epoch_seconds(timestamp)
+    except ValueError as error:
+        raise RequestError(field, str(error)) from None
 
 
 class Body(BaseModel):
@@ -65,6 +74,9 @@ class ListOptions(Body):
     diversity: float = Field(default=0, ge=0, le=1, description="Trades accuracy for variety.")
     explain: bool = Field(default=False, description="Adds `reasons` to each item.")
     with_attributes: bool = Field(default=False, description="Adds `attributes` to each item.")
+    timestamp: Timestamp | None = Field(
+        default=None, description="When the list is for. By default, the newest event's time."
+    )
     paginate: bool = Field(default=False, description="Adds `next_cursor` to the reply.")
     cursor: Name | None = Field(default=None, description="The last page's `next_cursor`.")
 
@@ -84,6 +96,7 @@ class ListOptions(Body):
             diversity=self.diversity,
             explain=self.explain,
             with_attributes=self.with_attributes,
+            timestamp=None if self.timestamp is None else seconds(self.timestamp, "timestamp"),
             **subject,
         )
 
@@ -137,6 +150,13 @@ class SimilarRequest(ListOptions):
 
     def query(self) -> Query:
         return self._query("similar", events=[Event(self.item_id)])
+
+
+class TrendingRequest(ListOptions):
+    model_config = _example(k=5, explain=True)
+
+    def query(self) -> Query:
+        return self._query("trending")
 
 
 class EventRow(Body):

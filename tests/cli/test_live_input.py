@@ -1,6 +1,7 @@
 """Whatever the service accepts is served the same after a restart, a refill and a training."""
 
 import random
+import shutil
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -129,6 +130,21 @@ def test_accepted_writes_outlast_restart_refill_and_training(
         Versions(models).rollback()
         with Service(models, *options, *PATIENT) as service:
             assert state_of(service) == state
+
+
+def test_day_one_serves_a_catalogue_and_then_trains_on_what_was_sent(shop_data, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    shutil.copy(shop_data / "items.csv", data)
+    assert "rows of items: 240" in genet("check", data)
+    genet("train", data, "--models", tmp_path / "models", *BRIEFLY)
+    with Service(tmp_path / "models", *PATIENT) as service:
+        assert service.post("/similar", item_id="i1")["source"] == "item"
+        for user_id in "abc":
+            service.add(user_id, "i1", "i2")
+        assert set(service.ids(k=2)) == {"i1", "i2"}
+        model = train_and_follow(service, data)
+        assert (service.history("a"), set(service.ids(k=2))) == (["i1", "i2"], {"i1", "i2"})
+    assert model.counts.periods[-1] == pytest.approx(time.time(), abs=600)
 
 
 def test_a_store_that_holds_what_is_now_refused_serves_and_trains(shop_model, shop_data, tmp_path):

@@ -45,11 +45,11 @@ def test_a_trained_user_follows_live_events_at_once(engine, route):
     assert 1 in groups(engine.ask(Query(route, "u0", walk(1, 7, 13))))
 
 
-def test_nobody_gets_the_largest_audiences(engine):
+def test_nobody_gets_large_audiences_where_tastes_do_not_change(engine):
     audience = dict(shop().events["item_id"].value_counts().rows())
     listing = engine.ask(Query())
     assert listing.source == "popular"
-    assert [audience[id_] for id_ in listing.item_ids] == sorted(audience.values())[::-1][:10]
+    assert min(audience[id_] for id_ in listing.item_ids) >= sorted(audience.values())[-40]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,12 +1,14 @@
 """Each feature's value on the example in `worked`. A new feature needs a line here."""
 
-from math import log, sqrt
+from math import exp, log, sqrt
 
 import numpy as np
 import pytest
 
 from genet_core.inputs.hyperedges import EARTH_KM
+from genet_core.inputs.times import DAY, HOUR
 from genet_core.ranking.features.rows import FEATURES
+from tests.core import worked
 from tests.core.worked import C, E, F, candidates
 
 # The liked events, newest first, are B, A, C, A, B. So each pair weighs:
@@ -14,6 +16,11 @@ RECENT_B, RECENT_A = 1 + 0.7**4, 0.7 + 0.7**3
 SLOW_B, SLOW_A = 1 + 0.95**4, 0.95 + 0.95**3
 # C has no position, so the places are B, A, A, B. E lies 2 km from B, and 1 km from A.
 PLACE_B = (1 + 0.98**3) / (1 + 0.98 + 0.98**2 + 0.98**3)
+# C was last counted ten events ago. The half-lives are 10, 100, 1,000 and 10,000 events.
+COUNTS = [count * 2 ** (-1 / 10**scale) for scale, count in enumerate((20, 30, 40, 50))]
+MASSES = [life / log(2) * (1 - 2 ** (-1000 / life)) for life in (10, 100, 1000, 10_000)]
+USUAL = [COUNTS[3] * mass / MASSES[3] for mass in MASSES]
+AUDIENCE = exp(4) - 1
 
 
 def closeness(km):
@@ -73,6 +80,32 @@ OF_C_AND_E = {
     "kin": (0.7, 0),
     "era": (40 / 16, 0),
     "age": ((20 - 4) ** 0.25, -1),
+    "count_fast": (log(1 + 4 * COUNTS[0]), 0),
+    "count_medium": (log(1 + 4 * COUNTS[1]), 0),
+    "count_slow": (log(1 + 4 * COUNTS[2]), 0),
+    "count_slowest": (log(1 + 4 * COUNTS[3]), 0),
+    "count_fresh": (log(13), 0),
+    "count_lift": (log(13 / (1 + AUDIENCE * 100 / 900)), 0),
+    "count_reach": (log(1 + AUDIENCE + 12), 0),
+    "count_age": (log(1 + 90), 0),
+    "count_quiet": (log(1 + 1), 0),
+    "untrained": (0, 1),
+    "rise": (log(1 + sum((COUNTS[s] - USUAL[s] - 1.5) / sqrt(USUAL[s] + 4) for s in (0, 1, 2))), 0),
+    "surge": (0, 0),
+    # The links from B have faded by half. A stands second and fourth among the last liked items.
+    "live_last": (sqrt(1.5 / (2 + 2)), 0),
+    "live_recent": (sqrt(1.5 / (2 + 2) + RECENT_A * 2 / (2 + 2)), 0),
+    "live_fresh_last": (sqrt(4 / (4 + 2)), 0),
+    "live_fresh_recent": (sqrt(4 / (4 + 2) + RECENT_A * 2 / (2 + 2)), 0),
+    # The list is for exactly a day after the event with C.
+    "now_elapsed": (log(1 + 24 * 60), 0),
+    "now_daily": (sqrt(0.99**3), 0),
+    "now_weekly": (0, 0),
+    "now_due": (0, 0),
+    "words_last": (0, 0.6),
+    "words_recent": (0, 0.6 * RECENT_B + 0.8 * RECENT_A),
+    "words_all": (0, (0.6 * 2 + 0.8 * 2) / sqrt(6)),
+    "via_words": (0, sqrt(0.6**2 * (0.5 * (1 + 0.9**4) + 0.1 * (0.9 + 0.9**3)))),
 }
 OF_THE_PERSON = {
     "length": log(1 + 6),
@@ -84,6 +117,7 @@ OF_THE_PERSON = {
     "burst": log(2),
     "idle": log(1 + 3),
     "circle": log(1 + 2),
+    "now_gap": log(1 + 60),
 }
 EXPECTED = OF_C_AND_E | {name: (value, value) for name, value in OF_THE_PERSON.items()}
 
@@ -92,6 +126,19 @@ EXPECTED = OF_C_AND_E | {name: (value, value) for name, value in OF_THE_PERSON.i
 def test_a_feature_has_its_worked_value(name):
     column = candidates([C, E]).features[:, FEATURES.index(name)]
     assert column.tolist() == pytest.approx(EXPECTED[name], rel=1e-5)
+
+
+@pytest.mark.parametrize(("weeks", "due"), [(1, 1), (2, 0.8)])
+def test_a_weekly_habit_is_due_after_a_week(weeks, due):
+    history = [(C, 1, (weeks + back) * 7 * DAY - HOUR) for back in (2, 1, 0)]
+    row = dict(zip(FEATURES, candidates([C], history=history).features[0], strict=True))
+    assert (row["now_due"], row["now_weekly"]) == pytest.approx((due, sqrt(1 + 0.99 + 0.99**2)))
+
+
+def test_a_surge_is_the_share_beyond_doubt_and_beyond_the_usual(monkeypatch):
+    monkeypatch.setitem(worked.TALLIES, C, [14, 14, 14, 14, 14, 100, 1000])
+    expected = (14 - 8) / MASSES[0] - 3 * AUDIENCE / 900
+    assert candidates([C]).features[0, FEATURES.index("surge")] == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_new_item_is_flagged():

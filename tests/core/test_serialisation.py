@@ -38,7 +38,11 @@ def stored_as(model, folder, **names):
     )
     columns = list(map(CURRENT.record_columns(model.dim).index, layout.record_columns(model.dim)))
     ranker = Ranker(*(weights[heads] for weights in model.ranker))
-    ranker = ranker._replace(linear=ranker.linear[:, features], first=ranker.first[:, features])
+    ranker = ranker._replace(
+        linear=ranker.linear[:, features],
+        first=ranker.first[:, features],
+        bounds=ranker.bounds[..., features],
+    )
     quotas, records = model.quotas[heads][:, sources], model.records[:, columns]
     save_model(replace(model, ranker=ranker, quotas=quotas, records=records), folder)
     (folder / "layout.json").write_bytes(layout.encode())
@@ -109,11 +113,14 @@ def test_a_layout_that_does_not_fit_is_refused(folder, changes, message):
         load_model(folder)
 
 
+ANY_WIDTH = "item_edges", "words.terms", "words.neighbours"
+
+
 def spoilt(array):
     yield array[:-1]
     yield np.concatenate([array, array[-1:]])
     yield array[None]
-    yield array.astype(np.float32 if array.dtype == np.float64 else np.float64)
+    yield np.zeros_like(array, np.float32 if array.dtype == np.float64 else np.float64)
     if array.ndim > 1:
         yield array[..., :-1]
     if array.dtype == np.int32:
@@ -125,8 +132,8 @@ def spoilt(array):
 def test_every_array_of_a_wrong_shape_type_or_range_is_refused(model, folder):
     for name, array in arrays(model).items():
         for wrong in spoilt(array):
-            if name == "item_edges" and wrong.shape == array[:, :-1].shape:
-                continue  # A model may keep any number of hyperedges for each item.
+            if name in ANY_WIDTH and wrong.shape == array[:, :-1].shape:
+                continue
             np.save(folder / f"{name}.npy", wrong)
             with pytest.raises(ModelError, match=r"\.npy (has the shape|holds)"):
                 load_model(folder)

@@ -14,6 +14,9 @@ BEST_TWO = {
     "together": [C, F],
     "peers": [C, E],
     "popular": [C, B],
+    "trending": [C, F],
+    "live_follows": [C, F],
+    "alike": [E, F],
 }
 
 

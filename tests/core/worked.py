@@ -5,12 +5,15 @@ from types import SimpleNamespace
 import numpy as np
 
 from genet_core.catalogue.filters import Eligible
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Links, offsets, ragged
 from genet_core.inputs.hyperedges import EARTH_KM
 from genet_core.inputs.times import DAY, HOUR, MINUTE
 from genet_core.model.histories import Histories
 from genet_core.model.item_table import POSITION, STATS, Hyperedges, Stat, trained_table
 from genet_core.model.model import Counts
+from genet_core.model.texts import Texts
+from genet_core.model.trends import blank_trends
 from genet_core.model.user_batch import UserBatch
 from genet_core.pipeline import Pipeline
 from genet_core.retrieval.quotas import Rules, quota_row
@@ -64,6 +67,11 @@ LINKS = {
 }
 POPULAR = [C, B, A, D, F, E]
 ERAS = {C: [16, 40]}
+CLOCK = [1000, 900, NOW, 10]  # events now and at training, the newest time, the shortest half-life
+TALLIES = {C: [20, 30, 40, 50, 12, 100, 990], F: [1, 1, 1, 1, 1, 500, 500]}
+LIVE_LINKS = {B: (700, {C: (3, 4), F: (1, 0)}), A: (1000, {C: (2, 2)})}  # when; faded and fresh
+TERMS = {B: {0: 1.0}, A: {1: 1.0}, E: {1: 0.8, 0: 0.6}}
+NEIGHBOURS = {E: {C: 0.6, B: 0.2}, B: {E: 0.6}, A: {E: 0.8, F: 0.4}}
 
 
 def _floats(values):
@@ -87,6 +95,29 @@ def _item_table():
     return trained_table(records, edges)
 
 
+def _live():
+    trends, same = blank_trends(len(ITEMS), 0), np.array(ITEMS, np.int32)
+    trends.clock[:], trends.leaders[:, :2] = CLOCK, [C, F]
+    trends.tallies[list(TALLIES)] = list(TALLIES.values())
+    for item, (at, links) in LIVE_LINKS.items():
+        trends.owners[item], trends.links[item, : len(links)] = (item + 1, at), list(links)
+        trends.strengths[item, :, : len(links)] = np.transpose(list(links.values()))
+    return Live(trends, same, same)
+
+
+def _packed(rows):
+    packed = np.zeros((len(ITEMS), 2), np.uint32)
+    for item, row in rows.items():
+        packed[item, : len(row)] = [key << 8 | round(255 * weight) for key, weight in row.items()]
+    return packed
+
+
+def _catalogue(item_table):
+    terms, neighbours = _packed(TERMS), _packed(NEIGHBOURS)
+    texts = Texts(terms, neighbours, terms[:0].copy(), neighbours[:0].copy())
+    return SimpleNamespace(item_table=item_table, texts=texts, counts=SimpleNamespace(live=_live()))
+
+
 def _model(records):
     counts = Counts(
         **{name: _links(rows) for name, rows in LINKS.items()},
@@ -97,11 +128,13 @@ def _model(records):
     unused = np.zeros((5, 2), np.float32)
     edges = Hyperedges(unused, unused, _floats(RARITY), _floats(SHARE), _floats([0, 0, 0]))
     spaces = {"sequence": records[:, :2], "taste": records[:, 2:4]}
-    return SimpleNamespace(counts=counts, edges=edges, vectors=spaces.get)
+    return SimpleNamespace(
+        counts=counts, edges=edges, words=SimpleNamespace(rarity=[1, 1]), vectors=spaces.get
+    )
 
 
 def candidates(offered=(), quotas=None, history=HISTORY, k=0, repeats=True, people=1):
-    """What the pipeline gives for that many copies of the person, who has been idle three days."""
+    """What the pipeline gives for that many copies of the person, an hour after their last event."""
     item_table = _item_table()
     model, events = _model(item_table.records), np.array(history * people).reshape(-1, 3)
     batch = UserBatch(
@@ -115,6 +148,7 @@ def candidates(offered=(), quotas=None, history=HISTORY, k=0, repeats=True, peop
         friends=ragged([FRIENDS] * people),
         edges=ragged([GROUPS] * people),
         idle=np.full(people, 3.0 * DAY),
+        now=np.full(people, 1.0 * NOW + HOUR),
     )
     rules = Rules(
         k=np.full(people, k),
@@ -126,5 +160,5 @@ def candidates(offered=(), quotas=None, history=HISTORY, k=0, repeats=True, peop
     )
     vectors = UserVectors(**{name: _floats([vector] * people) for name, vector in USER.items()})
     eligible = Eligible(np.ones(len(ITEMS), np.bool_), np.array([E], np.int32))
-    pipeline = Pipeline(model, exact_searches(model))
-    return pipeline.candidates(item_table, batch, vectors, rules, eligible)
+    pipeline = Pipeline(model, _catalogue(item_table), exact_searches(model))
+    return pipeline.candidates(pipeline.searched(batch, vectors, rules, eligible), 0, people)

@@ -97,7 +97,7 @@ def test_a_history_is_capped_but_the_log_keeps_all(store, monkeypatch):
     add(store, "u", *"ABCDE")
     assert items_of(store, "u") == [*"CDE"]
     assert [event.item_id for event in store.events()] == [*"ABCDE"]
-    _, snapshot = store.record_and_read([Arrival("u", None, "F")], 60, (), Reads([Lookup("u")], 0))
+    _, snapshot = store.record_and_read([Arrival("u", None, "F")], 60, Reads([Lookup("u")], 0))
     assert [event.item_id for event in snapshot.people[0].events] == [*"DEF"]
 
 
@@ -245,8 +245,8 @@ def test_putting_back_a_removal_undoes_nothing_newer(store):
     assert state_of(store, "back").profile == Profile({"a": 1})
 
 
-def test_watched_items_report_what_came_before(store):
-    *_, receipt = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60, {"G"})
+def test_a_receipt_tells_what_came_before(store):
+    *_, receipt = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60)
     assert list(receipt.before.values()) == [*"BCDEF"]
 
 

@@ -8,21 +8,23 @@ import numpy as np
 import orjson
 
 from genet_core.catalogue.columns import columns_of
-from genet_core.compiled.arrays import Floats
+from genet_core.compiled.arrays import Floats, unit_rows
 from genet_core.compiled.vocabulary import Strings, Vocabulary
 from genet_core.model.item_table import Hyperedges, Stat, edge_means, new_records, trained_table
 from genet_core.model.model import Metadata, Model, TrainedUsers
+from genet_core.model.weights import Gru
 from genet_core.retrieval import gru
 from genet_training import priors
 from genet_training.data.corpus import Corpus
 from genet_training.data.log import Log
 from genet_training.hypergraph.graph import Hypergraph
-from genet_training.models import counting
+from genet_training.models import counting, trends
 from genet_training.models.gru import SequenceParts
 from genet_training.models.lightgcn import LongTerm
 from genet_training.optim.tensors import scaled
 from genet_training.recipes import Recipe
 
+SPACING, SCARCE_SHARE = 3, 0.25
 _RECOUNTED = [Stat.EVENTS, Stat.AUDIENCE, Stat.TREND, Stat.RETURNS, Stat.APPROVAL, Stat.FIRST_SEEN]
 
 
@@ -33,6 +35,21 @@ class Parts(NamedTuple):
     content: Floats  # item hyperedges, in the taste space
     long_term: LongTerm
     sequential: SequenceParts
+
+
+def untuned(graph: Hypergraph, edges: Floats, people: int) -> Parts:
+    """The parts of a model without events. Rarer hyperedges weigh more, and the GRU is idle."""
+    count, dim, items = graph.item_edge_count, edges.shape[1], len(graph.item_edges)
+    rarity = np.log1p(items / graph.item_incidence().sum(axis=0).clip(1))
+    content = (unit_rows(edges[:count]) * rarity[:, None] / np.log1p(items)).astype(np.float32)
+
+    def zeros(*shape: int) -> Floats:
+        return np.zeros(shape, np.float32)
+
+    gates = zeros(dim, 3 * dim), zeros(3 * dim)
+    idle = Gru(*gates, *gates, residual=zeros(dim) + 1, blend=zeros(dim))
+    long_term = LongTerm(zeros(people, dim), zeros(items, dim))
+    return Parts(edges, content, long_term, SequenceParts(idle, zeros(items, dim), content))
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,8 @@ class Assembler:
             pretrained=parts.pretrained,
             users=self._users(log, parts, records),
             counts=counts,
+            trends=trends.counted(log, self._half_life),
+            words=self.graph.words,
             gru=parts.sequential.gru,
             ranker=priors.ranker(self.recipe),
             quotas=priors.quotas(self.recipe),
@@ -65,7 +84,20 @@ class Assembler:
         counts, records = counting.count(log, self.graph), model.records.copy()
         stats = counting.item_stats(log, self.graph, counts.periods)
         records[:, _RECOUNTED] = stats[:, _RECOUNTED]
-        return replace(model, counts=counts, records=records)
+        return replace(
+            model, counts=counts, records=records, trends=trends.counted(log, self._half_life)
+        )
+
+    @property
+    def _half_life(self) -> float:
+        return trends.half_life(len(self.corpus.log))
+
+    @cached_property
+    def scarce(self) -> bool:
+        """Whether so many described items have no event that those must count as ordinary ones."""
+        described = (self.graph.item_edges[:, 0] >= 0) | self.graph.item_points.any(axis=1)
+        untried = np.bincount(self.corpus.log.items, minlength=len(described)) == 0
+        return bool(untried.all() or (described & untried).mean() >= SCARCE_SHARE)
 
     @cached_property
     def _fixed(self) -> dict[str, Any]:
@@ -74,6 +106,7 @@ class Assembler:
             unit_length=self.recipe.unit_length,
             window=self.recipe.sequence.window,
             repeats=corpus.repeats,
+            spacing=0 if self.scarce else SPACING,
             feedback=corpus.feedback,
             item_kinds=corpus.item_kinds,
             user_kinds=corpus.user_kinds,

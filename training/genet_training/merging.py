@@ -87,7 +87,7 @@ def _since_erasure(events: pl.DataFrame, erased: Mapping[str, float]) -> pl.Data
 
 def _timed_like(files: pl.DataFrame, sent: pl.DataFrame) -> pl.DataFrame:
     """An event sent with no time gets that of its arrival, unless the files give order alone."""
-    if files["timestamp"].null_count() == len(files):
+    if len(files) and not files["timestamp"].count():
         return sent.with_columns(timestamp=pl.lit(None, pl.Float64), arrival=None)
     return sent.with_columns(pl.coalesce("timestamp", "arrival"))
 

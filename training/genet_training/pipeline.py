@@ -1,6 +1,6 @@
 """Training, from clean tables to a model.
 
-Everything is learnt twice: first without each person's newest events, which stop the training,
+Everything is learnt twice: first without the newest events, which stop the training,
 train the ranker and judge the result; then with every event, for the model that is shipped.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from genet_core.compiled.arrays import Floats, Mask
 from genet_training import priors
-from genet_training.assembly import Assembler, Parts
+from genet_training.assembly import Assembler, Parts, untuned
 from genet_training.data.corpus import index
 from genet_training.data.dataset import Dataset
 from genet_training.data.log import Log
@@ -35,8 +35,10 @@ def train(
     """A model that is ready to be judged. `filed` events came from files; by default all did."""
     run, corpus = Run.seeded(recipe, progress), index(dataset)
     log, graph = corpus.log, build_hypergraph(corpus, recipe)
-    held_out, assembler = questions.tails(log), Assembler(corpus, graph, recipe)
+    held_out, assembler = questions.newest(log), Assembler(corpus, graph, recipe)
     edges = pretrain(graph.incidence(log.shape[0], log.where(held_out)), run)
+    if not len(log):
+        return _without_events(assembler, edges, run)
     tuner = FineTuner(log, graph, edges, run)
 
     parts, gru_trainer = tuner.fit(held_out)
@@ -46,15 +48,26 @@ def train(
         RankerTrainer(assembler, log, held_out, parts, run).train(draft)
     popularity = validation.against_popularity(draft)
     if recipe.ranking.enabled and popularity.behind(errors=0):
-        draft = replace(draft, ranker=priors.leaning_on_popularity(priors.ranker(recipe)))
+        draft = replace(draft, ranker=priors.leaning_on_popularity(draft.ranker, recipe))
         popularity = validation.against_popularity(draft)
 
     model = assembler.model(log, tuner.refit(gru_trainer))
     filed = len(log) if filed is None else min(filed, len(log))
     summary = {"events": len(log), FILED: filed} | model.metadata.summary
     facts = {"summary": summary, "validation": _figures(popularity)}
-    model = replace(model, metadata=model.metadata.model_copy(update=facts), ranker=draft.ranker)
+    metadata = model.metadata.model_copy(update=facts)
+    model = replace(model, metadata=metadata, ranker=draft.ranker, quotas=draft.quotas)
     return Candidate(model, corpus, draft, validation, popularity)
+
+
+def _without_events(assembler: Assembler, edges: Floats, run: Run) -> Candidate:
+    """A model from side information alone, which the fixed rules rank by."""
+    corpus = assembler.corpus
+    model = assembler.model(corpus.log, untuned(assembler.graph, edges, corpus.log.shape[0]))
+    facts = {"summary": {FILED: 0} | model.metadata.summary, "validation": {"questions": 0}}
+    model = replace(model, metadata=model.metadata.model_copy(update=facts))
+    validation = HeldOut.of(corpus, np.zeros(0, np.bool_), run.random)
+    return Candidate(model, corpus, model, validation, validation.against_popularity(model))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ ranker that learnt from that would recommend them.
 import numpy as np
 
 from genet_core.compiled.arrays import Ints
-from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker
+from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker, unbounded
 from genet_core.ranking.features.rows import FEATURES, columns
 from genet_core.retrieval.quotas import quota_row
 from genet_core.retrieval.sources import SOURCES
@@ -17,7 +17,12 @@ from genet_training.recipes import Recipe
 HIDDEN_UNITS = 32
 TIE_WEIGHT = 0.001  # small enough that it only breaks near ties
 
-_POPULAR = {"audience": 1.0, "events": TIE_WEIGHT}
+# Three features serve only versions of format 1, and a surge acts through `Ranker.surge`.
+NEVER_LEARNT = ["era", "age", "idle", "surge"]
+SURGE_TRUST = 0.25  # A person is taken to follow a surge this share as often as everyone does.
+
+_POPULAR = {"count_reach": 1.0, "count_slow": 0.2, "count_medium": 0.1, "events": TIE_WEIGHT}
+_TRENDING = {"rise": 1.0, "count_medium": 0.01, "count_reach": 0.01}
 DISLIKES = {"near_disliked": -1.0, "shares_disliked": -1.0}
 _PERSONAL = DISLIKES | {
     "follows_recent": 1.0,
@@ -26,22 +31,38 @@ _PERSONAL = DISLIKES | {
     "visits_slow": 1.0,
     "district": 1.0,
     "friends": 0.3,
-    "audience": 0.4,
+    "words_last": 1.0,
+    "words_recent": 2.5,
+    "words_all": 2.0,
+    "via_words": 1.0,
+    "live_recent": 1.5,
+    "live_fresh_recent": 1.5,
+    "count_reach": 0.3,
+    "count_slow": 0.1,
 }
 _RULES = {
     Head.NEXT: _PERSONAL | {"sequence": 3.0, "taste_recent": 1.5, "adjacent": 1.0},
     Head.RECOMMEND: _PERSONAL
     | {"sequence": 1.0, "taste": 1.5, "taste_mean": 2.0, "shares_all": 1.0},
-    Head.PROFILE: {"taste": 1.0, "friends_weight": 2.0, "peers": 4.0, "city": 1.0, "audience": 0.5},
+    Head.PROFILE: {
+        "taste": 1.0,
+        "friends_weight": 2.0,
+        "peers": 4.0,
+        "city": 1.0,
+        "count_reach": 0.5,
+    },
     Head.SIMILAR: {
         "like_last": 1.0,
         "taste_mean": 0.5,
         "together_last": 1.0,
         "shares_last": 0.7,
         "district": 0.3,
-        "audience": 0.03,
+        "words_last": 0.7,
+        "live_fresh_last": 0.5,
+        "count_reach": 0.03,
     },
     Head.POPULAR: _POPULAR,
+    Head.TRENDING: _TRENDING,
 }
 
 # Without a ranker, as in the paper, each list is the nearest items by one inner product.
@@ -51,11 +72,13 @@ _INNER_PRODUCTS = {
     Head.PROFILE: {"taste": 1.0},
     Head.SIMILAR: {"taste_mean": 1.0},
     Head.POPULAR: _POPULAR,
+    Head.TRENDING: _TRENDING,
 }
 _NEAREST = {
     Head.NEXT: {"sequence": 60, "new": 20},
     **{head: {"taste": 60, "new": 20} for head in (Head.RECOMMEND, Head.PROFILE, Head.SIMILAR)},
-    Head.POPULAR: {"popular": 60},
+    Head.POPULAR: {"popular": 60, "trending": 80},
+    Head.TRENDING: {"trending": 320},
 }
 
 
@@ -65,12 +88,15 @@ def ranker(recipe: Recipe) -> Ranker:
         linear[head, columns(rule)] = list(rule.values())
     linear[list(NEW_ITEM_HEADS.values())] = linear[list(NEW_ITEM_HEADS)]
     linear[:, columns(withheld(recipe))] = 0
+    follows_surges = ~np.isin(list(Head), [Head.SIMILAR, Head.TRENDING]) & recipe.ranking.enabled
     return Ranker(
         linear=linear,
         first=np.zeros((len(Head), len(FEATURES), HIDDEN_UNITS), np.float32),
         bias=np.zeros((len(Head), HIDDEN_UNITS), np.float32),
         second=np.zeros((len(Head), HIDDEN_UNITS), np.float32),
         offset=np.zeros(len(Head), np.float32),
+        bounds=unbounded(len(Head), len(FEATURES)),
+        surge=(SURGE_TRUST * follows_surges).astype(np.float32),
     )
 
 
@@ -80,11 +106,13 @@ def withheld(recipe: Recipe) -> list[str]:
     return [feature for feature in FEATURES if feature.startswith(beginnings)]
 
 
-def leaning_on_popularity(start: Ranker) -> Ranker:
+def leaning_on_popularity(learnt: Ranker, recipe: Recipe) -> Ranker:
     """The ranker for data in which nothing personal was found: that only breaks near ties."""
-    linear, heads = start.linear.copy(), [*NEW_ITEM_HEADS, *NEW_ITEM_HEADS.values()]
-    linear[heads] = start.linear[Head.POPULAR] + TIE_WEIGHT * start.linear[heads]
-    return start._replace(linear=linear)
+    leaning, heads = Ranker(*map(np.copy, learnt)), [*NEW_ITEM_HEADS, *NEW_ITEM_HEADS.values()]
+    for weights in leaning:
+        weights[heads] = weights[Head.POPULAR]
+    leaning.linear[heads] += TIE_WEIGHT * ranker(recipe).linear[heads]
+    return leaning
 
 
 def quotas(recipe: Recipe) -> Ints:

@@ -10,11 +10,13 @@ import orjson
 
 from genet_core.catalogue.columns import LiveColumns
 from genet_core.catalogue.filters import Eligible, passing, within
-from genet_core.compiled.arrays import Floats, Ints, Ragged, grown, offsets, unit_rows
+from genet_core.catalogue.live_counts import LiveCounts, Signals
+from genet_core.compiled.arrays import Floats, Ints, Mask, Ragged, grown, offsets, unit_rows
 from genet_core.errors import RequestError
 from genet_core.inputs.attributes import Attributes, Kind, updated
 from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.inputs.hyperedges import Joiner, on_sphere, rarest
+from genet_core.inputs.words import terms
 from genet_core.model.item_table import (
     SPACES,
     STATS,
@@ -26,6 +28,7 @@ from genet_core.model.item_table import (
     trained_table,
 )
 from genet_core.model.model import Model
+from genet_core.model.texts import Texts, nearest_texts, term_rows, trained_texts
 from genet_core.query import Near
 
 POOLED = 1000  # Up to this many trained items without events are searched with the added ones.
@@ -43,6 +46,8 @@ class Catalogue:
         self._columns = LiveColumns(model.columns, model.metadata.item_kinds)
         self._item_table = trained_table(model.records, model.item_edges)
         self._added: dict[str, int] = {}
+        self.counts = LiveCounts(model, self._added)
+        self._texts = trained_texts(model.words)
         self._added_ids: list[str] = []
         self._edited: dict[int, Attributes] = {}
         self._companions: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
@@ -64,11 +69,21 @@ class Catalogue:
         self.refresh()
         return self._item_table
 
+    @property
+    def texts(self) -> Texts:
+        self.refresh()
+        return self._texts
+
     def refresh(self) -> None:
         """Build the vectors of the items that changed, so that the next list need not wait."""
         if self._stale:
             self._rebuild(sorted(self._stale))
             self._stale.clear()
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels that only a write would need."""
+        self.counts.add_tentatively(Signals.of([]))
+        self._reread(np.empty(0, np.int64), [])
 
     def rows(self, item_ids: Sequence[str]) -> Ints:
         """The row of each item, or -1."""
@@ -127,9 +142,13 @@ class Catalogue:
     def new_among(self, item_ids: Iterable[str]) -> set[str]:
         """The items among these of which the model learnt no event."""
         ids = list(item_ids)
-        rows = self._model.item_ids.rows(ids)
-        new = (rows < 0) | (self._model.records[rows, Stat.NEW] > 0)
+        new = self.untrained(self._model.item_ids.rows(ids))
         return {ids[place] for place in np.flatnonzero(new)}
+
+    def untrained(self, rows: Ints) -> Mask:
+        """Whether the model learnt no event of the items in these of its rows, or in row -1."""
+        new: Mask = (rows < 0) | (self._model.records[rows, Stat.NEW] > 0)
+        return new
 
     def describe(self, item_id: str) -> dict[str, Any] | None:
         row = self._row(item_id)
@@ -171,6 +190,7 @@ class Catalogue:
         self._visible = grown(self._visible, len(self), True)
         self._columns.size = len(self)
         self._stale.add(row)
+        self.counts.place(item_id, row)
         return row
 
     def _renew(self, item_id: str, row: int) -> int:
@@ -207,6 +227,21 @@ class Catalogue:
             records,
             joined,
         )
+        self._reread(places, attributes)
+
+    def _reread(self, places: Ints, attributes: Sequence[Attributes]) -> None:
+        """Give added items their terms, and their neighbours among the trained items."""
+        words, size = self._model.words, len(self._added_ids)
+        added = (
+            grown(self._texts.added_terms, size, 0),
+            grown(self._texts.added_neighbours, size, 0),
+        )
+        self._texts = Texts(words.terms, words.neighbours, *added)
+        if width := words.terms.shape[1]:
+            rows = term_rows(words.vocabulary, words.rarity, list(map(terms, attributes)), width)
+            own = self._model.item_ids.rows([self._added_ids[place] for place in places])
+            near = nearest_texts(words.postings, words.terms, rows, own, words.neighbours.shape[1])
+            self._texts.added_terms[places], self._texts.added_neighbours[places] = rows, near
 
     def _apply(self, events: list[Sequence[str]], record: Floats) -> None:
         """Move a new item's vectors towards the trained items that its people had before it."""

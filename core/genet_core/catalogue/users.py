@@ -1,6 +1,7 @@
 """The trained users, less those who were erased, and how queries become a batch of users."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,14 @@ class UserDirectory:
         ids = self._model.item_ids.ids(items[events])
         return [Event(id_, at or None) for id_, at in zip(ids, times[events].tolist(), strict=True)]
 
+    def last_items(self, user_ids: Sequence[str], count: int) -> dict[str, list[str]]:
+        """The end of the trained history of each of these users that has one."""
+        starts, items, _, _ = self._model.users.histories
+        rows = zip(user_ids, self._rows(user_ids).tolist(), strict=True) if user_ids else ()
+        ends = {id_: items[starts[row] : starts[row + 1]][-count:] for id_, row in rows if row >= 0}
+        ids = iter(self._model.item_ids.ids(np.concatenate([*ends.values()])) if ends else ())
+        return {user_id: list(islice(ids, len(end))) for user_id, end in ends.items()}
+
     def friends(self, user_id: str) -> list[str]:
         friends = take(self._model.users.friends, self._rows([user_id])).values
         return self._model.user_ids.ids(friends[~self._erased[friends]])
@@ -63,7 +72,11 @@ class UserDirectory:
             np.array([weight(event.event_type, event.rating) for event in events], np.float32),
             np.array([event.timestamp or 0 for event in events], np.float64),
         )
-        batch = user_batch(model.users, model.counts.periods, users, users, live)
+        newest = self._catalogue.counts.newest_time
+        now = [query.timestamp or _no_earlier(newest, query.events) for query in queries]
+        batch = user_batch(
+            model.users, model.counts.periods, users, users, live, np.array(now, float)
+        )
         if any(query.friends is not None for query in queries):
             batch = batch._replace(friends=self._friends(queries, batch))
         if self._any_erased:
@@ -109,3 +122,8 @@ class UserDirectory:
         attributes = updated(self._attributes(row), changes, self.kinds)
         edges = self._model.edge_names.rows(self._joiner.names([attributes])[0])
         return edges[edges >= 0]
+
+
+def _no_earlier(newest: float, events: Sequence[Event]) -> float:
+    """The person's own last event may not have been counted yet."""
+    return max(newest, events[-1].timestamp or 0) if events else newest

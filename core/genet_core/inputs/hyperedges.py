@@ -1,6 +1,5 @@
 """Which hyperedges an item or a user joins, by its attributes. Training and serving share this."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ from scipy.spatial import KDTree
 
 from genet_core.compiled.arrays import Floats, Ints, Ragged
 from genet_core.inputs.attributes import COORDINATE_LIMITS, Attributes
+from genet_core.inputs.words import stem, words
 
 Family = Literal["category", "word", "band", "region", "circle", "sentiment"]
 Side = Literal["item", "user"]
 SEPARATOR = "\x1f"
 EARTH_KM = 6371.0088
 MOST_WORDS = 64  # distinct words of one text that count
-_WORD = re.compile(r"[^\W_]{2,}")
 
 
 def edge_name(side: Side, family: Family, attribute: str, value: object) -> str:
@@ -43,12 +42,14 @@ def on_sphere(rows: Sequence[Mapping[str, object]]) -> Floats:
 class Scheme(BaseModel, frozen=True):
     """How training binned numbers and places: the cuts of each number, and the regions' centres.
 
-    Both come at several resolutions (grains), from coarse to fine.
+    Both come at several resolutions (grains), from coarse to fine. Where names are `folded`, the
+    case of a label and the ending of a word make no difference.
     """
 
     side: Side
     cuts: dict[str, list[list[float]]]
     centres: list[list[tuple[float, float, float]]]
+    folded: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,13 +75,14 @@ class Joiner:
         return names
 
     def _named(self, row: Attributes) -> Iterator[str]:
-        side = self.scheme.side
+        side, folded = self.scheme.side, self.scheme.folded
         for attribute, value in row.items():
             if isinstance(value, list):
-                yield from (edge_name(side, "category", attribute, label) for label in value)
+                labels = dict.fromkeys(map(str.casefold, value)) if folded else value
+                yield from (edge_name(side, "category", attribute, label) for label in labels)
             elif isinstance(value, str):
-                words = list(dict.fromkeys(_WORD.findall(value.casefold())))[:MOST_WORDS]
-                yield from (edge_name(side, "word", attribute, word) for word in words)
+                found = list(dict.fromkeys(map(stem, words(value)) if folded else words(value)))
+                yield from (edge_name(side, "word", attribute, one) for one in found[:MOST_WORDS])
             elif attribute not in COORDINATE_LIMITS:
                 for grain, cuts in enumerate(self.scheme.cuts.get(attribute, [])):
                     yield edge_name(side, "band", attribute, (grain, bisect_right(cuts, value)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
 from genet_core.compiled.arrays import Floats, Ints, Links, Ragged
 from genet_core.compiled.vocabulary import Strings, Vocabulary
@@ -12,6 +12,8 @@ from genet_core.inputs.feedback import Feedback
 from genet_core.inputs.hyperedges import Scheme
 from genet_core.model.histories import Histories
 from genet_core.model.item_table import SPACES, Hyperedges
+from genet_core.model.texts import Words
+from genet_core.model.trends import SavedTrends
 from genet_core.model.weights import Gru, Ranker
 
 ERA_STEPS = 16  # `Counts.eras` holds logarithms as bytes, in this many steps to the unit.
@@ -23,6 +25,7 @@ class Metadata(BaseModel, frozen=True):
     unit_length: bool  # whether vectors are normalised, so that their products are cosines
     window: PositiveInt  # of the GRU, in events
     repeats: bool  # whether this data's users return to items
+    spacing: NonNegativeInt = 3  # other items between two untried ones in a list, at least
     feedback: Feedback
     item_kinds: dict[str, Kind]
     user_kinds: dict[str, Kind]
@@ -82,6 +85,8 @@ class Model:
     pretrained: Floats  # [hyperedges, dim]: E of Eq. 1, from which the nodes' X follows
     users: TrainedUsers
     counts: Counts
+    trends: SavedTrends  # as of the last event
+    words: Words
     gru: Gru
     ranker: Ranker
     quotas: Ints  # [heads, sources]: how many candidates each source offers

@@ -20,6 +20,7 @@ class UserBatch(NamedTuple):
     friends: Ragged  # rows of trained users
     edges: Ragged  # hyperedges of their attributes
     idle: Floats  # seconds known to have passed since their last event
+    now: Floats  # the time that the list is for
 
 
 class Person(NamedTuple):
@@ -30,18 +31,19 @@ class Person(NamedTuple):
     friends: Ints
     edges: Ints
     idle: float
+    now: float
 
 
 @inner
 def person_of(batch: UserBatch, index: int) -> Person:
     friends, edges = row_of(batch.friends, index), row_of(batch.edges, index)
     history = history_of(batch.histories, index)
-    return Person(batch.rows[index], history, friends, edges, batch.idle[index])
+    return Person(batch.rows[index], history, friends, edges, batch.idle[index], batch.now[index])
 
 
 @kernel
 def user_batch(
-    users: TrainedUsers, periods: Floats, rows: Ints, profiles: Ints, live: Histories
+    users: TrainedUsers, periods: Floats, rows: Ints, profiles: Ints, live: Histories, now: Floats
 ) -> UserBatch:
     """The trained users at `rows`, each followed by their `live` events.
 
@@ -57,4 +59,4 @@ def user_batch(
         if live.starts[index] == live.starts[index + 1] and len(times) and times[-1]:
             idle[index] = max(periods[-1] - times[-1], 0)
     friends, edges = take(users.friends, profiles), take(users.edges, profiles)
-    return UserBatch(rows, histories, friends, edges, idle)
+    return UserBatch(rows, histories, friends, edges, idle, now)

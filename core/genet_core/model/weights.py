@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from genet_core.compiled.arrays import Floats
 
 
@@ -30,6 +32,7 @@ class Head(IntEnum):
     POPULAR = 4
     NEXT_NEW = 5
     RECOMMEND_NEW = 6
+    TRENDING = 7
 
 
 NEW_ITEM_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
@@ -37,10 +40,20 @@ NEW_ITEM_HEADS = {Head.NEXT: Head.NEXT_NEW, Head.RECOMMEND: Head.RECOMMEND_NEW}
 
 
 class Ranker(NamedTuple):
-    """One row for each `Head`: score = x . linear + relu(x @ first + bias) . second + offset."""
+    """One row for each `Head`: score = x . linear + relu(x @ first + bias) . second + offset.
+
+    x is first held within `bounds`, so that no weight is carried far beyond what it was learnt on.
+    """
 
     linear: Floats  # [heads, features]
     first: Floats  # [heads, features, hidden units]
     bias: Floats  # [heads, hidden units]
     second: Floats  # [heads, hidden units]
     offset: Floats  # [heads]
+    bounds: Floats  # [heads, 2, features]: the lowest and the highest values
+    surge: Floats  # [heads]: an item's odds in a list are at least this times its `surge` feature
+
+
+def unbounded(heads: int, features: int) -> Floats:
+    """`bounds` that no feature reaches."""
+    return np.tile(np.array([[-1e6], [1e6]], np.float32), (heads, 1, features))

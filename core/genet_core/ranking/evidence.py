@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Ints, Links, dot
 from genet_core.compiled.decorators import inner, kernel
 from genet_core.model.item_table import STATS, ItemTable, edges_of, record_of
 from genet_core.model.model import Counts
+from genet_core.model.trends import FADED, LINKS, PREVIOUS, links_of
 from genet_core.ranking.features.covisitation import FOLLOWS_WINDOW
 from genet_core.ranking.features.places import position
 
@@ -21,6 +23,7 @@ class Evidence(NamedTuple):
     adjacent: int
     follows: int
     together: int
+    lately: int
     nearby: int
     resembled: int
     sharer: int
@@ -31,7 +34,9 @@ _FIELDS = len(Evidence._fields)
 
 
 @kernel
-def evidence_for(counts: Counts, item_table: ItemTable, liked: Ints, items: Ints) -> Ints:
+def evidence_for(
+    counts: Counts, live: Live, item_table: ItemTable, liked: Ints, items: Ints
+) -> Ints:
     """A row of `Evidence` for each item. `liked` are newest first."""
     found = np.empty((len(items), _FIELDS), np.int64)
     for row, item in enumerate(items):
@@ -40,6 +45,7 @@ def evidence_for(counts: Counts, item_table: ItemTable, liked: Ints, items: Ints
             adjacent=_strongest(counts.adjacent, liked[:FOLLOWS_WINDOW], item),
             follows=_strongest(counts.follows, liked[:FOLLOWS_WINDOW], item),
             together=_strongest(counts.together, liked, item),
+            lately=_lately(live, liked[:PREVIOUS], item),
             nearby=_nearby(item_table, liked, item),
             resembled=_resembled(item_table, liked, item),
             sharer=sharer,
@@ -60,6 +66,19 @@ def _strongest(links: Links, liked: Ints, item: int) -> int:
                 if items[link] == item and weights[link] * fading > strength:
                     strongest, strength = other, weights[link] * fading
         fading *= FADING
+    return strongest
+
+
+@inner
+def _lately(live: Live, liked: Ints, item: int) -> int:
+    """A link that one person could have made alone is no evidence: it would tell of them."""
+    strongest, strength = -1, 1.0
+    for other in liked:
+        row, left = links_of(live.trends, live.slots[other])
+        for link in range(LINKS if row >= 0 else 0):
+            found = left * live.trends.strengths[row, FADED, link]
+            if live.trends.links[row, link] == live.slots[item] and found > strength:
+                strongest, strength = other, found
     return strongest
 
 

@@ -9,34 +9,57 @@ from genet_core.catalogue.items import Catalogue
 from genet_core.compiled.arrays import Floats, Ints
 from genet_core.compiled.unrolling import parameters
 from genet_core.inputs.hyperedges import parts_of
+from genet_core.inputs.words import stem, words
 from genet_core.model.histories import HISTORY_WINDOW, History
 from genet_core.model.item_table import POSITION, STATS, Stat
 from genet_core.model.model import Model
 from genet_core.ranking.evidence import Evidence, evidence_for
-from genet_core.ranking.features import habits, overlap, places, social, vectors
+from genet_core.ranking.features import (
+    habits,
+    likeness,
+    overlap,
+    places,
+    present,
+    rhythms,
+    social,
+    vectors,
+)
 from genet_core.ranking.features.rows import FEATURES, columns
 
 MOST_REASONS = 3
 LEAST_GAIN = 0.05  # A group of features that adds less to the score is no reason.
 FEWEST_FRIENDS = 2  # With one, a count could point to the friend.
 POPULAR_SHARE, FEWEST_POPULAR = 0.1, 10  # of the catalogue, that can be called popular
+RISING = np.log1p(2)  # An item is called trending from two standard deviations up,
+BUSY = np.log1p(3 / present.SMALL_COUNT)  # and popular right now from three people lately.
 _GROUPS = {
-    "had": [*parameters(habits.own_visits), *parameters(habits.routines)],
+    "had": [
+        *parameters(habits.own_visits),
+        *parameters(habits.routines),
+        *parameters(rhythms.own_rhythms),
+    ],
     "follows": ["adjacent", "follows_last", "follows_recent", "follows_all"],
     "together": ["together_last", "together_recent", "together_all"],
-    "shares": [name for name in parameters(overlap.shared_hyperedges) if name != "shares_disliked"],
+    "shares": [
+        *(name for name in parameters(overlap.shared_hyperedges) if name != "shares_disliked"),
+        *parameters(likeness.cosines),
+    ],
     "nearby": parameters(places.distances),
     "friends": parameters(social.of_friends),
     "peers": parameters(social.of_peers),
-    "popular": ["events", "audience", "trend"],
-    "resembles": parameters(vectors.inner_products),
+    "lately": parameters(present.live_links),
+    "popular": ["events", "audience", "trend", "count_reach", "count_slowest"],
+    "now": ["count_fast", "count_medium", "count_slow", "count_fresh", "count_lift", "rise"],
+    "resembles": [*parameters(vectors.inner_products), *parameters(likeness.through_neighbours)],
 }
 # Masks over a feature row: the first keeps all of it, and each other one leaves out a group.
 _KEPT = np.array(
     [~np.isin(range(len(FEATURES)), columns(group)) for group in ([], *_GROUPS.values())],
     np.float32,
 )
-_FRIENDS, _AUDIENCE = columns(["friends", "audience"])
+_FRIENDS, _REACH, _RISE, _SURGE, _LATELY = columns(
+    ["friends", "count_reach", "rise", "surge", "count_medium"]
+)
 
 
 class Reasons:
@@ -58,7 +81,11 @@ class Reasons:
         )
         gains = (scores[0] - scores[1:]).T.tolist()
         found = evidence_for(
-            self._model.counts, self._catalogue.item_table, self._liked, items
+            self._model.counts,
+            self._catalogue.counts.live,
+            self._catalogue.item_table,
+            self._liked,
+            items,
         ).tolist()
         stats = self._catalogue.records(items)[:, -STATS:].tolist()
         return [
@@ -69,7 +96,7 @@ class Reasons:
     def _explain(
         self, gains: dict[str, float], found: Evidence, row: list[float], stats: list[float]
     ) -> list[str]:
-        reasons: list[str] = []
+        reasons = ["trending"] if row[_SURGE] > 0 and row[_RISE] >= RISING else []
         for group in sorted(gains, key=gains.__getitem__, reverse=True):
             if gains[group] < LEAST_GAIN or len(reasons) == MOST_REASONS:
                 break
@@ -103,7 +130,13 @@ class Reasons:
                 return f"{count} friends {verb}"
             case "peers":
                 return "popular with people like you"
-            case "popular" if row[_AUDIENCE] >= self._popular_from:
+            case "lately":
+                return self._naming("lately goes with", found.lately)
+            case "now" if row[_RISE] >= RISING:
+                return "trending"
+            case "now" if row[_LATELY] >= BUSY:
+                return "popular right now"
+            case "popular" if row[_REACH] >= self._popular_from:
                 return "popular"
         return None
 
@@ -117,12 +150,20 @@ class Reasons:
 
     def _shared(self, found: Evidence) -> str:
         family, attribute, value = parts_of(self._model.edge_names[found.edge])
+        value = self._as_written(self._catalogue.attributes(found.sharer).get(attribute), value)
         phrases = {
             "category": f"same {attribute} ({value}) as",
             "word": f'"{value}" in its {attribute}, like',
             "region": "near" if found.sharer == found.nearby else "same area as",
         }
         return phrases.get(family, f"similar {attribute} to")
+
+    @staticmethod
+    def _as_written(attribute: object, folded: str) -> str:
+        """The label or the word that a hyperedge's name stands for."""
+        if isinstance(attribute, list):
+            return next((one for one in attribute if one.casefold() == folded), folded)
+        return next((word for word in words(str(attribute)) if stem(word) == folded), folded)
 
     def _naming(self, phrase: str, item: int) -> str | None:
         if item < 0:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Ints, Mask, Ragged, row_of
 from genet_core.compiled.decorators import inner
 from genet_core.model.histories import History
 from genet_core.model.model import Counts
+from genet_core.model.texts import Texts
 from genet_core.model.user_batch import UserBatch, person_of
 from genet_core.retrieval.quotas import Rules
 from genet_core.retrieval.scratch import Scratch
@@ -16,18 +18,23 @@ from genet_core.retrieval.sources import Context, Neighbours, take_from_each
 @inner
 def gather(
     counts: Counts,
+    live: Live,
+    texts: Texts,
     batch: UserBatch,
+    people: tuple[int, int],
     rules: Rules,
     neighbours: Neighbours,
     allowed: Mask,
     scratch: Scratch,
 ) -> Ragged:
-    """Distinct eligible candidates for each person: k or more, unless fewer are eligible."""
-    starts, slots = np.zeros(len(rules.k) + 1, np.int64), scratch.slots
-    room = rules.quotas.sum() + rules.k.sum() + len(rules.offered.values)
+    """Distinct eligible candidates for a range of people: k or more, unless fewer are eligible."""
+    first, end = people
+    starts, slots = np.zeros(end - first + 1, np.int64), scratch.slots
+    room = rules.quotas[first:end].sum() + rules.k[first:end].sum() + len(rules.offered.values)
     items, size = np.empty(room, np.int32), np.zeros(1, np.int64)
     shortlist = Shortlist(items, size, allowed, slots, scratch.tallies)
-    for index in range(len(rules.k)):
+    for index in range(first, end):
+        start = size[0]
         person, repeats = person_of(batch, index), rules.repeats[index]
         excluded, offered = row_of(rules.excluded, index), row_of(rules.offered, index)
         _ban(person.history, excluded, repeats, slots)
@@ -35,11 +42,11 @@ def gather(
         if not rules.closed[index]:
             sequence, taste, new = neighbours
             nearest = Neighbours(sequence[index], taste[index], new[index])
-            context = Context(shortlist, counts, person, nearest, repeats)
+            context = Context(shortlist, counts, live, texts, person, nearest, repeats)
             take_from_each(context, rules.quotas[index])
-            _fill(shortlist, counts.popular, starts[index] + rules.k[index])
-        starts[index + 1] = size[0]
-        for touched in (person.history.items, excluded, items[starts[index] : size[0]]):
+            _fill(shortlist, counts.popular, start + rules.k[index])
+        starts[index - first + 1] = size[0]
+        for touched in (person.history.items, excluded, items[start : size[0]]):
             for item in touched:
                 if item >= 0:
                     slots[item] = FREE

@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Floats, Ints, Mask, Ragged
 from genet_core.compiled.decorators import inner, kernel
+from genet_core.model.item_table import ItemTable, Stat, edges_of, record_of
+from genet_core.model.texts import Texts, terms_of
+from genet_core.model.trends import links_of
 from genet_core.model.user_batch import Person, UserBatch, person_of
 from genet_core.model.weights import Head
 from genet_core.retrieval.sources import SOURCE_NAMES
@@ -39,6 +43,7 @@ def planned(
     by_head: Ints,
     trained_starts: Ints,
     batch: UserBatch,
+    known: tuple[ItemTable, Texts, Live],
     options: Ints,
     excluded: Ragged,
     offered: Ragged,
@@ -52,8 +57,10 @@ def planned(
     heads, profile = np.empty(people, np.int64), np.empty(people, np.float32)
     quotas = np.zeros((people, sources), np.int64)
     for index in range(people):
-        route, k, _, closed = options[index]
-        heads[index], profile[index] = _head(trained_starts, person_of(batch, index), route)
+        route, k, repeats, closed = options[index]
+        person = person_of(batch, index)
+        heeded = repeats > 0 or _leads_anywhere(*known, person.history.items)
+        heads[index], profile[index] = _head(trained_starts, person, route, heeded)
         for source in range(0 if closed else sources):
             blended = by_head[Head.PROFILE.value, source] if profile[index] else 0
             quota = max(by_head[heads[index], source], blended)
@@ -63,16 +70,35 @@ def planned(
 
 
 @inner
-def _head(trained_starts: Ints, person: Person, route: int) -> tuple[int, float]:
+def _head(trained_starts: Ints, person: Person, route: int, heeded: bool) -> tuple[int, float]:
     """A newcomer's friends and attributes count for half as much with each liked event."""
+    if route == Head.TRENDING.value:
+        return route, 0.0
     events = 0
     for weight in person.history.weights:
-        events += weight > 0
+        events += heeded and weight > 0
     described = len(person.friends) + len(person.edges) > 0
     if not events:
         return Head.PROFILE.value if described else Head.POPULAR.value, 0.0
     newcomer = person.row < 0 or trained_starts[person.row + 1] == trained_starts[person.row]
     return route, 0.5**events if described and newcomer and events < PROFILED_EVENTS else 0.0
+
+
+@inner
+def _leads_anywhere(item_table: ItemTable, texts: Texts, live: Live, items: Ints) -> bool:
+    """Whether any of the items has events, attributes or words that tie it to another."""
+    for item in items:
+        record, terms = record_of(item_table, item), terms_of(texts, item)
+        if (
+            not record[Stat.NEW]
+            or record[0]
+            or record[Stat.X]
+            or edges_of(item_table, item)[0] >= 0
+        ):
+            return True
+        if (len(terms) and terms[0]) or links_of(live.trends, live.slots[item])[0] >= 0:
+            return True
+    return False
 
 
 @kernel

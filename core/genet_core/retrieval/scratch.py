@@ -7,7 +7,7 @@ import numpy as np
 from genet_core.compiled.arrays import Floats, Ints, grown
 from genet_core.retrieval.shortlist import FREE
 
-EDGE_TALLIES = 4
+EDGE_TALLIES = TERM_TALLIES = 4
 
 
 class Scratch(NamedTuple):
@@ -16,15 +16,17 @@ class Scratch(NamedTuple):
     slots: Ints  # [items]: FREE, which is negative
     tallies: Floats  # [items]: 0
     edge_tallies: Floats  # [hyperedges of items, EDGE_TALLIES]: 0
+    term_tallies: Floats  # [terms, TERM_TALLIES]: 0
 
 
-def blank_scratch(edges: int) -> Scratch:
-    edge_tallies = np.zeros((edges, EDGE_TALLIES), np.float32)
-    return Scratch(np.empty(0, np.int32), np.empty(0, np.float32), edge_tallies)
+def blank_scratch(edges: int, terms: int) -> Scratch:
+    by_edge = np.zeros((edges, EDGE_TALLIES), np.float32)
+    by_term = np.zeros((terms, TERM_TALLIES), np.float32)
+    return Scratch(np.empty(0, np.int32), np.empty(0, np.float32), by_edge, by_term)
 
 
 def with_room(scratch: Scratch, items: int) -> Scratch:
-    slots, tallies, edge_tallies = scratch
-    if len(slots) >= items:
+    if len(scratch.slots) >= items:
         return scratch
-    return Scratch(grown(slots, items, FREE), grown(tallies, items, 0), edge_tallies)
+    slots, tallies = grown(scratch.slots, items, FREE), grown(scratch.tallies, items, 0)
+    return scratch._replace(slots=slots, tallies=tallies)

@@ -35,6 +35,16 @@ def take_first(shortlist: Shortlist, offered: Ints, quota: int) -> None:
 
 
 @inner
+def vote(shortlist: Shortlist, tallied: Ints, count: int, item: int, weight: float) -> int:
+    """Add to an item's tally if it can be taken. Gives the new `count` of items in `tallied`."""
+    if item < 0 or weight <= 0 or shortlist.slots[item] != FREE or not shortlist.allowed[item]:
+        return count
+    tallied[count], first = item, shortlist.tallies[item] == 0
+    shortlist.tallies[item] += weight
+    return int(count + first)
+
+
+@inner
 def take_tallied(shortlist: Shortlist, tallied: Ints, quota: int) -> None:
     """Of the items that have a tally, add those with the highest. Clears the tallies."""
     scores, tallies = np.empty(len(tallied), np.float32), shortlist.tallies

@@ -5,18 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Ints, Links
 from genet_core.compiled.decorators import inner
 from genet_core.compiled.unrolling import unrolled
 from genet_core.model.histories import FAST_DECAY, VISIT_DECAY, VISIT_WINDOW, newest_first
 from genet_core.model.model import Counts
+from genet_core.model.texts import Texts, neighbours_of, unpacked
+from genet_core.model.trends import FADED, FRESH, LINKS, OLD_LINKS, PREVIOUS, links_of
 from genet_core.model.user_batch import MOST_FRIENDS, Person
 from genet_core.model.weights import Head
-from genet_core.retrieval.shortlist import FREE, Shortlist, take_first, take_linked, take_tallied
+from genet_core.retrieval.shortlist import Shortlist, take_first, take_linked, take_tallied, vote
 
 FOLLOWS_EVENTS = 10  # `follows` starts from this many of the person's newest events.
 TOGETHER_EVENTS, TOGETHER_DECAY = 50, 0.98  # `together` starts from more, which fade more slowly.
 OLDEST_VISIT = 0.1  # `own` counts even the oldest visit for this much.
+ALIKE_EVENTS, ALIKE_DECAY = 10, 0.8  # `alike` starts from so many events, which fade so.
+TRENDING_EIGHTHS = 2, 6, 7, 8  # of its quota, that `trending` has filled after each scale
 POPULAR_DEPTH = 100  # `popular` looks through this many items for each that it may offer.
 
 
@@ -36,6 +41,8 @@ class Context(NamedTuple):
 
     shortlist: Shortlist
     counts: Counts
+    live: Live
+    texts: Texts
     person: Person
     neighbours: Neighbours
     repeats: bool
@@ -64,14 +71,10 @@ def own(context: Context, quota: int) -> None:
     """The items that the person had most often and most lately."""
     if not quota or not context.repeats:
         return
-    history, (_, _, allowed, slots, tallies) = context.person.history, context.shortlist
+    history, shortlist = context.person.history, context.shortlist
     tallied, count, fading = np.empty(min(len(history.items), VISIT_WINDOW), np.int32), 0, 1.0
     for event in newest_first(history, VISIT_WINDOW):
-        item = history.items[event]
-        if slots[item] == FREE and allowed[item]:
-            tallied[count] = item
-            count += tallies[item] == 0
-            tallies[item] += fading + OLDEST_VISIT
+        count = vote(shortlist, tallied, count, history.items[event], fading + OLDEST_VISIT)
         fading *= VISIT_DECAY
     take_tallied(context.shortlist, tallied[:count], quota)
 
@@ -108,6 +111,53 @@ def popular(context: Context, quota: int) -> None:
 
 
 @inner
+def trending(context: Context, quota: int) -> None:
+    """The items with the highest live counts, at each scale."""
+    shortlist, (trends, _, rows) = context.shortlist, context.live
+    start = shortlist.size[0]
+    for scale, eighths in enumerate(TRENDING_EIGHTHS):
+        full = start + quota * eighths // 8
+        for slot in trends.leaders[scale]:
+            if slot < 0 or shortlist.size[0] == full:
+                break
+            take_first(shortlist, rows[slot : slot + 1], 1)
+
+
+@inner
+def live_follows(context: Context, quota: int) -> None:
+    """What other people have lately had around the person's last few items."""
+    (trends, slots, rows), history = context.live, context.person.history
+    tallied, count, fading = np.empty(PREVIOUS * LINKS, np.int32), 0, 1.0
+    for event in newest_first(history, PREVIOUS if quota else 0):
+        row, left = links_of(trends, slots[history.items[event]])
+        if row >= 0 and history.weights[event] > 0:
+            for link in range(LINKS):
+                strength = left * trends.strengths[row, FADED, link]
+                strength += OLD_LINKS * trends.strengths[row, FRESH, link]
+                item = rows[trends.links[row, link]]
+                count = vote(context.shortlist, tallied, count, item, fading * strength)
+        fading *= FAST_DECAY
+    take_tallied(context.shortlist, tallied[:count], quota)
+
+
+@inner
+def alike(context: Context, quota: int) -> None:
+    """The items whose texts are most like those of the person's last few."""
+    texts, history, count, fading = context.texts, context.person.history, 0, 1.0
+    tallied = np.empty(ALIKE_EVENTS * texts.neighbours.shape[1], np.int32)
+    for event in newest_first(history, ALIKE_EVENTS if quota else 0):
+        if history.weights[event] > 0:
+            for entry in neighbours_of(texts, history.items[event]):
+                neighbour, cosine = unpacked(entry)
+                item = context.live.rows[neighbour]  # An untried item may have moved to a new row.
+                count = vote(
+                    context.shortlist, tallied, count, item, float(fading * cosine * cosine)
+                )
+            fading *= ALIKE_DECAY
+    take_tallied(context.shortlist, tallied[:count], quota)
+
+
+@inner
 def _take_covisited(context: Context, links: Links, window: int, decay: float, quota: int) -> None:
     if not quota:
         return
@@ -128,7 +178,16 @@ SOURCES: dict[Callable[[Context, int], None], Mapping[Head, int]] = {
     follows: {Head.NEXT: 30, Head.RECOMMEND: 20},
     together: {Head.NEXT: 15, Head.RECOMMEND: 30, Head.SIMILAR: 40},
     peers: {Head.NEXT: 10, Head.PROFILE: 120},
-    popular: {Head.NEXT: 10, Head.RECOMMEND: 10, Head.PROFILE: 40, Head.POPULAR: 60},
+    popular: {Head.NEXT: 5, Head.RECOMMEND: 5, Head.PROFILE: 40, Head.POPULAR: 60},
+    trending: {
+        Head.NEXT: 8,
+        Head.RECOMMEND: 8,
+        Head.PROFILE: 32,
+        Head.POPULAR: 80,
+        Head.TRENDING: 320,
+    },
+    live_follows: {Head.NEXT: 10, Head.RECOMMEND: 10, Head.SIMILAR: 20},
+    alike: {Head.NEXT: 16, Head.RECOMMEND: 16, Head.SIMILAR: 20},
 }
 """The sources in the order in which they offer, with the quotas that training gives a new model."""
 

@@ -74,7 +74,9 @@ def sample_queries(model: Model, space: str, count: int) -> Floats:
         return np.ascontiguousarray(model.vectors(space)[:count])
     _, items, weights, times = model.users.histories
     no_events = Histories(offsets([0] * len(rows)), items[:0], weights[:0], times[:0])
-    batch = user_batch(model.users, model.counts.periods, rows, rows, no_events)
+    batch = user_batch(
+        model.users, model.counts.periods, rows, rows, no_events, np.zeros(len(rows))
+    )
     vectors, _ = user_vectors(model, trained_table(model.records, model.item_edges), batch)
     queries: Floats = getattr(vectors, space)
     return queries

@@ -70,6 +70,7 @@ def aligned(model: Model, stored: Layout) -> Model:
     ranker = ranker._replace(
         linear=_moved(ranker.linear, 1, stored.features, CURRENT.features),
         first=_moved(ranker.first, 1, stored.features, CURRENT.features),
+        bounds=_moved(ranker.bounds, 2, stored.features, CURRENT.features),
     )
     quotas = _moved(model.quotas, 0, stored.heads, CURRENT.heads)
     columns = stored.record_columns(model.dim), CURRENT.record_columns(model.dim)

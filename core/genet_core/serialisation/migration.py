@@ -4,8 +4,13 @@ import json
 
 import numpy as np
 
+from genet_core.model.texts import no_words
+from genet_core.model.trends import NEWEST_TIME, NOW, TRAINED, blank_trends, saved
+from genet_core.model.weights import unbounded
 from genet_core.serialisation.layout import LAYOUT_FILE, Layout
-from genet_core.serialisation.npy import Files
+from genet_core.serialisation.npy import Files, leaves
+
+_HALF_LIFE, _TRENDING_QUOTA = 30, 320
 
 # Format 1 named nothing. These are the orders that its arrays were in.
 _FEATURES = """
@@ -33,11 +38,41 @@ def migrated(files: Files) -> Files:
     facts = json.loads(files["facts.json"])
     quotas, nothing = facts.pop("quotas"), [0] * len(FORMAT_1.sources)
     facts["unit_length"] = facts.pop("cosine")
+    items = len(files["records.npy"])
+    layout, additions = _with_trending(
+        files, [quotas.get(h.upper(), nothing) for h in FORMAT_1.heads]
+    )
+    trends = saved(blank_trends(items, _HALF_LIFE))
+    trends.trends.clock[[NOW, TRAINED]] = facts["summary"].get("events", 0)
+    trends.trends.clock[NEWEST_TIME] = files["counts.periods.npy"].max(initial=0)
+    lacking = *leaves(trends, "trends."), *leaves(no_words(items), "words.")
     return {
         **files,
-        LAYOUT_FILE: FORMAT_1.encode(),
+        **additions,
+        **{f"{name}.npy": array for name, array in lacking},
+        LAYOUT_FILE: layout.encode(),
         "metadata.json": json.dumps(facts).encode(),
-        "quotas.npy": np.array(
-            [quotas.get(head.upper(), nothing) for head in FORMAT_1.heads], np.int64
-        ),
     }
+
+
+def _with_trending(files: Files, quotas: list[list[int]]) -> tuple[Layout, Files]:
+    """Its other heads stay as they were, and know nothing of the present until a training."""
+    layout = FORMAT_1.model_copy(
+        update={
+            "features": (*FORMAT_1.features, "rise"),
+            "heads": (*FORMAT_1.heads, "trending"),
+            "sources": (*FORMAT_1.sources, "trending"),
+        }
+    )
+    arrays = {}
+    for name in ("linear", "first", "bias", "second", "offset"):
+        weights, grown_axes = files[f"ranker.{name}.npy"], 2 if name in ("linear", "first") else 1
+        arrays[name] = np.pad(
+            weights, [(0, int(axis < grown_axes)) for axis in range(weights.ndim)]
+        )
+    arrays["linear"][-1, [-1, FORMAT_1.features.index("audience")]] = 1, 0.01
+    arrays["bounds"] = unbounded(len(layout.heads), len(layout.features))
+    arrays["surge"] = np.zeros(len(layout.heads), np.float32)
+    table = np.pad(np.array(quotas, np.int64), (0, 1))
+    table[-1, -1] = _TRENDING_QUOTA
+    return layout, {f"ranker.{name}.npy": a for name, a in arrays.items()} | {"quotas.npy": table}

@@ -13,6 +13,8 @@ from genet_core.compiled.vocabulary import Strings, Vocabulary, slot_count
 from genet_core.errors import ModelError
 from genet_core.model.histories import Histories
 from genet_core.model.model import Model
+from genet_core.model.texts import WEIGHT_BITS, Words
+from genet_core.model.trends import OWNER, SavedTrends, blank_trends
 from genet_core.serialisation import npy
 from genet_core.serialisation.layout import Layout
 
@@ -94,6 +96,8 @@ def _expected(model: Model, layout: Layout) -> dict[str, Expected]:
         "counts.popular": Expected((items,), np.int32, range(items)),
         "counts.periods": Expected((periods,), np.float64),
         "counts.eras": Expected((items, max(periods - 1, 0)), np.uint8),
+        **_trends(model.trends, items),
+        **_words(model.words, items),
         "gru.input_weights": Expected((dim, 3 * dim)),
         "gru.input_bias": Expected((3 * dim,)),
         "gru.state_weights": Expected((dim, 3 * dim)),
@@ -105,7 +109,30 @@ def _expected(model: Model, layout: Layout) -> dict[str, Expected]:
         "ranker.bias": Expected((heads, *hidden)),
         "ranker.second": Expected((heads, *hidden)),
         "ranker.offset": Expected((heads,)),
+        "ranker.bounds": Expected((heads, 2, features)),
+        "ranker.surge": Expected((heads,)),
         "quotas": Expected((heads, len(layout.sources)), np.int64),
+    }
+
+
+def _trends(source: SavedTrends, items: int) -> dict[str, Expected]:
+    counted, linked = source.counted.size, source.trends.owners[..., OWNER].size
+    within = {"leaders": range(-1, items), "links": range(items)}
+    return {"trends.counted": Expected((counted,), np.int32, range(items))} | {
+        f"trends.trends.{name}": Expected(array.shape, array.dtype, within.get(name))
+        for name, array in blank_trends(counted, 0, linked)._asdict().items()
+    }
+
+
+def _words(words: Words, items: int) -> dict[str, Expected]:
+    terms = words.rarity.size
+    widths = words.terms.shape[-1:], words.neighbours.shape[-1:]
+    return {
+        **_vocabulary("words.vocabulary", words.vocabulary, terms),
+        **_links("words.postings", words.postings, terms, items),
+        "words.rarity": Expected((terms,)),
+        "words.terms": Expected((items, *widths[0]), np.uint32, range(terms << WEIGHT_BITS)),
+        "words.neighbours": Expected((items, *widths[1]), np.uint32, range(items << WEIGHT_BITS)),
     }
 
 

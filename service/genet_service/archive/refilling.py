@@ -7,9 +7,11 @@ from genet_core.registry.storage import Storage
 from genet_service.archive.journal import Journal
 from genet_service.store import contents
 from genet_service.store.guard import Guard
-from genet_service.store.model import Marks, Removals
+from genet_service.store.model import SHARED, Marks, Removals
 from genet_service.store.stamps import Stamps
 from genet_service.store.store import Store
+
+RECOUNTED = 200_000  # The live counts are rebuilt from this many of the newest events.
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,8 @@ def _restore(store: Store, storage: Storage, buckets: Collection[int], session_t
     Stamps(store.guard).advance({b: seq for b, seq in live.marks(identity).items() if b in buckets})
     contents.restore_posted(store, live.posted, buckets)
     contents.restore_events(store, live.by_owner(identity), session_ttl, buckets)
+    if SHARED in buckets:
+        contents.restore_signals(store, live.newest(identity, RECOUNTED))
     log.warning(
         "the live state was empty or older than the archive, and is refilled from there: "
         "%d events, %d items, %d users",

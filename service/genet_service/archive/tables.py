@@ -64,6 +64,11 @@ class Live:
         last = self.events.filter(store=store).group_by("bucket").agg(pl.col("seq").max())
         return dict(last.iter_rows())
 
+    def newest(self, store: str, count: int) -> Iterator[LoggedEvent]:
+        """A store's last events, oldest first."""
+        events = self.events.filter(store=store).sort("seq").tail(count)
+        return map(LoggedEvent._make, events.drop("store").iter_rows())
+
     def by_owner(self, store: str) -> Iterator[LoggedEvent]:
         """A store's events, one history after another."""
         anonymous = pl.when(pl.col("user_id").is_null()).then("session_id")

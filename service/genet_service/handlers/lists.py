@@ -1,4 +1,4 @@
-"""The three list routes: from a request's body to a query, and from the answer to a reply."""
+"""The list routes: from a request's body to a query, and from the answer to a reply."""
 
 import time
 from typing import Any
@@ -10,7 +10,13 @@ from genet_service.fields import MAX_PAGED
 from genet_service.handlers.cursors import Cursor
 from genet_service.runtime.live_state import LiveState
 from genet_service.runtime.scheduler import Answer, Job, Scheduler
-from genet_service.schemas import ListOptions, NextRequest, RecommendRequest, SimilarRequest
+from genet_service.schemas import (
+    ListOptions,
+    NextRequest,
+    RecommendRequest,
+    SimilarRequest,
+    TrendingRequest,
+)
 from genet_service.store.model import Arrival, StoreUnavailable
 from genet_service.telemetry import clicks, metrics
 
@@ -28,6 +34,9 @@ class Lists:
         return await self._list(Job(body.query(), body.session_id), body)
 
     async def similar(self, body: SimilarRequest) -> Reply:
+        return await self._list(Job(body.query()), body)
+
+    async def trending(self, body: TrendingRequest) -> Reply:
         return await self._list(Job(body.query()), body)
 
     async def next(self, body: NextRequest) -> Reply:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 
 from genet_core.errors import RequestError
-from genet_core.inputs.times import epoch_seconds
 from genet_service.handlers.kinds import settle_kinds
 from genet_service.runtime.worker import FOLLOW_STORE, Worker
 from genet_service.schemas import (
@@ -13,6 +12,7 @@ from genet_service.schemas import (
     EventsRequest,
     ItemsRequest,
     UsersRequest,
+    seconds,
 )
 from genet_service.store.model import Arrival, PostedItem
 from genet_service.telemetry import clicks
@@ -61,10 +61,9 @@ async def _let_workers_see() -> None:
 def _arrivals(rows: Sequence[EventRow]) -> list[Arrival]:
     now, events = time.time(), []
     for position, row in enumerate(rows):
-        try:
-            at = now if row.timestamp is None else epoch_seconds(row.timestamp)
-        except ValueError as error:
-            raise RequestError(f"events.{position}.timestamp", str(error)) from None
+        at = (
+            now if row.timestamp is None else seconds(row.timestamp, f"events.{position}.timestamp")
+        )
         ids = row.user_id, row.session_id, row.item_id
         events.append(Arrival(*ids, at, row.event_type, row.rating, row.event_id))
     return events

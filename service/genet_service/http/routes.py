@@ -48,6 +48,11 @@ def add_lists(app: FastAPI, lists: Lists) -> None:
         """Items like this one."""
         return await lists.similar(body)
 
+    @app.post("/trending", **described)
+    async def trending(body: schemas.TrendingRequest) -> Any:
+        """What is rising with everyone, beyond its usual share."""
+        return await lists.trending(body)
+
 
 def add_writes(app: FastAPI, writes: Writes) -> None:
     described: dict[str, Any] = {"tags": ["Writes"], "response_model": schemas.WriteReply}

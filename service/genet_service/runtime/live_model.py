@@ -1,5 +1,6 @@
 """A model version with live state laid over it. Synchronous, so export can use it as well."""
 
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from genet_core.inputs.hyperedges import Side
 from genet_core.query import Query
 from genet_core.registry.versions import Version
 from genet_core.serialisation.folder import load_model
+from genet_service.runtime.counting import CountFollower
 from genet_service.runtime.index import open_searches
 from genet_service.store.model import (
     COMPANIONS,
@@ -27,6 +29,7 @@ from genet_service.store.model import (
     Removals,
     UserErased,
 )
+from genet_service.store.signals import Record, record_of
 from genet_service.store.store import Store
 
 
@@ -49,8 +52,10 @@ class LiveModel:
         self._returned: Mapping[str, int] = self.manifest.absorbed.get("returned", {})
         self._awaiting_kinds: dict[str, Mapping[str, Any]] = {}
         self._observed: dict[str, set[str]] = defaultdict(set)
+        self.counts = CountFollower(self.engine.catalogue.counts, self._marks)
         if store:
             self.catch_up(store, store.changes(self.position))
+            self.counts.load(store.signals, self.manifest.version)
 
     def follow(self, page: ChangePage) -> bool:
         """Apply the changes that are not applied yet. Returns whether to read another page."""
@@ -96,35 +101,43 @@ class LiveModel:
             if profile.friends and query.friends is None:
                 query.friends = profile.circle(self.engine.users.friends(query.user_id))
 
-    def first_events_wanted(self, events: Sequence[Arrival]) -> dict[str, int]:
-        """For the new items among these events', how many more of their first events count."""
-        new = self.engine.catalogue.new_among([event.item_id for event in events])
-        wanted = {id_: FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}
-        return {item_id: count for item_id, count in wanted.items() if count > 0}
+    def to_count(
+        self, events: Sequence[Arrival], receipts: Sequence[Receipt | None]
+    ) -> tuple[Record, list[FirstEvent]]:
+        """The stored events as signals, and those of them that are among a new item's first."""
+        stored = [(event, got) for event, got in zip(events, receipts, strict=True) if got]
+        seen = [
+            (e, got.seq, before)
+            for (e, got), before in zip(stored, self._before(stored), strict=True)
+        ]
+        weight = self.model.metadata.feedback.weight
+        liked = [one for one in seen if weight(one[0].event_type, one[0].rating) > 0]
+        newest = max((event.timestamp or 0 for event, _ in stored), default=0)
+        return record_of(liked, min(newest, time.time())), self._firsts(seen)
 
-    def first_events(
-        self,
-        events: Sequence[Arrival],
-        receipts: Sequence[Receipt | None],
-        wanted: Mapping[str, int],
-    ) -> list[FirstEvent]:
-        """Those of the stored events that were wanted."""
-        left, firsts = dict(wanted), []
-        for event, receipt in zip(events, receipts, strict=True):
-            if receipt and left.get(event.item_id):
+    def _before(self, stored: Sequence[tuple[Arrival, Receipt]]) -> list[list[str]]:
+        """The items that each person had last, from the live history and then the trained one."""
+        short = [e.user_id for e, got in stored if e.user_id and len(got.before) < COMPANIONS]
+        trained, found = self.engine.users.last_items(short, COMPANIONS), []
+        for event, receipt in stored:
+            item_ids = [*receipt.before.values()]
+            if len(item_ids) < COMPANIONS and event.user_id in trained:
+                learnt = self._learnt(event.user_id)
+                live = [item_id for seq, item_id in receipt.before.items() if seq > learnt]
+                item_ids = [*trained[event.user_id], *live][-COMPANIONS:]
+            found.append(item_ids)
+        return found
+
+    def _firsts(self, seen: Sequence[tuple[Arrival, int, list[str]]]) -> list[FirstEvent]:
+        catalogue, firsts = self.engine.catalogue, []
+        new = catalogue.new_among([event.item_id for event, _, _ in seen])
+        left = {id_: FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}
+        for event, seq, before in seen if new else ():
+            if left.get(event.item_id, 0) > 0:
                 left[event.item_id] -= 1
-                companions = self._companions(event.user_id, receipt)
-                known = bool(self.engine.catalogue.rows([event.item_id])[0] >= 0)
-                firsts.append(FirstEvent(event.item_id, receipt.seq, companions, known))
+                known = bool(catalogue.rows([event.item_id])[0] >= 0)
+                firsts.append(FirstEvent(event.item_id, seq, before, known))
         return firsts
-
-    def _companions(self, user_id: str | None, receipt: Receipt) -> list[str]:
-        """The items that the person had last, from the live history and then the trained one."""
-        learnt = self._learnt(user_id)
-        item_ids = [item_id for seq, item_id in receipt.before.items() if seq > learnt]
-        if user_id is not None and (missing := COMPANIONS - len(item_ids)):
-            item_ids[:0] = [one.item_id for one in self.engine.users.history(user_id)[-missing:]]
-        return item_ids
 
     def _learnt(self, user_id: str | None) -> int:
         """The last of a user's live events that is in their trained history."""

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,6 +15,7 @@ from genet_service.errors import Unavailable
 from genet_service.runtime import profiles
 from genet_service.runtime.batching import Batcher
 from genet_service.runtime.live_model import LiveModel
+from genet_service.runtime.sharing import Sharing
 from genet_service.runtime.store_thread import StoreThread
 from genet_service.schemas import UserRow
 from genet_service.settings import Settings
@@ -26,6 +28,7 @@ from genet_service.store.model import (
     Reads,
     Receipt,
     Removals,
+    StoreUnavailable,
 )
 from genet_service.store.store import Store
 from genet_service.telemetry import metrics
@@ -41,8 +44,8 @@ log = logging.getLogger(__name__)
 class LiveState:
     """The store, and the served model with the store's changes applied.
 
-    Any call may raise StoreUnavailable. Reads for lists, small writes and bulk writes each have a
-    thread, so that none waits for another.
+    Any call may raise StoreUnavailable. Reads for lists, small writes, bulk writes and live counts
+    each have a thread, so that none waits for another.
     """
 
     def __init__(self, store: Store, journal: Journal, settings: Settings) -> None:
@@ -51,6 +54,8 @@ class LiveState:
         self._reads = StoreThread("reads", timeout)
         self._writes = StoreThread("writes", max(WRITE_DEADLINE, timeout), self._reads)
         self._bulk = StoreThread("bulk", BULK_DEADLINE, self._reads)
+        self._counts = StoreThread("counts", WRITE_DEADLINE, self._reads)
+        self._sharing = Sharing(store.signals, self._counts, self._bulk)
         self._small_writes = Batcher(self._add_together, WRITES_A_BATCH)
         self._gru_states: dict[tuple[str | None, str | None], bytes] = {}
         self._model: LiveModel | None = None
@@ -68,9 +73,17 @@ class LiveState:
 
     async def switch_to(self, model: LiveModel) -> None:
         """Serve a version, once it has the changes that were made while it loaded."""
-        if self.ready:
-            await self._catch_up(model, self._writes)
-        self._model = model
+        async with self._sharing.turn:
+            if self.ready:
+                await self._sharing.catch_up(model.counts)
+                await self._catch_up(model, self._writes)
+            self._model = model
+
+    async def share_counts(self) -> None:
+        await self._sharing.exchange(lambda: self.model)
+
+    async def save_counts(self) -> None:
+        await self._sharing.save_if_due(self.model)
 
     async def follow(self) -> None:
         """Apply the latest changes, waiting no longer than a list would."""
@@ -90,15 +103,20 @@ class LiveState:
         await self._catch_up(model, self._reads, snapshot.page)
         return snapshot.people
 
+    def preview(self, model: LiveModel) -> None:
+        """Have the model count this worker's newest events, which are not yet shared."""
+        if self._sharing.waiting and model is self._model:
+            model.counts.preview(self._sharing.waiting)
+
     async def record_and_read(
         self, model: LiveModel, events: Sequence[Arrival], people: Sequence[Lookup]
     ) -> Sequence[PersonState | None]:
         """Like `read`, after storing events in the same round trip."""
-        wanted, reads = model.first_events_wanted(events), Reads(people, model.position)
+        reads = Reads(people, model.position)
         receipts, snapshot = await self._writes.run(
-            self._store.record_and_read, events, self._session_ttl, wanted, reads
+            self._store.record_and_read, events, self._session_ttl, reads
         )
-        await self._note_stored(model, self._writes, events, receipts, wanted)
+        await self._note_stored(model, self._writes, events, receipts)
         await self._catch_up(model, self._writes, snapshot.page)
         return snapshot.people
 
@@ -112,7 +130,10 @@ class LiveState:
         """Gives whether each was stored, and was no duplicate."""
         if len(events) <= FEW_EVENTS:
             return await self._small_writes.submit(events)
-        return await self._add(self._bulk, events)
+        stored = await self._add(self._bulk, events)
+        with suppress(StoreUnavailable):
+            await self.share_counts()
+        return stored
 
     async def join(self, session_id: str, user_id: str) -> None:
         await self._writes.run(self._store.join, {session_id: user_id})
@@ -161,7 +182,7 @@ class LiveState:
             await self._bulk.run(self._store.put_gru_states, kept)
 
     def close(self) -> None:
-        for thread in (self._reads, self._writes, self._bulk):
+        for thread in (self._reads, self._writes, self._bulk, self._counts):
             thread.close()
         self._store.close()
 
@@ -185,9 +206,9 @@ class LiveState:
         return [list(islice(stored, len(write))) for write in writes]
 
     async def _add(self, thread: StoreThread, events: Sequence[Arrival]) -> list[bool]:
-        wanted = (model := self.model).first_events_wanted(events)
-        receipts = await thread.run(self._store.record, events, self._session_ttl, wanted)
-        await self._note_stored(model, thread, events, receipts, wanted)
+        model = self.model
+        receipts = await thread.run(self._store.record, events, self._session_ttl)
+        await self._note_stored(model, thread, events, receipts)
         return [receipt is not None for receipt in receipts]
 
     async def _note_stored(
@@ -196,9 +217,10 @@ class LiveState:
         thread: StoreThread,
         events: Sequence[Arrival],
         receipts: Sequence[Receipt | None],
-        wanted: dict[str, int],
     ) -> None:
         """Count the events, and pass the first ones of new items on to every worker."""
         metrics.EVENTS.inc(len(receipts) - receipts.count(None))
-        if wanted and (firsts := model.first_events(events, receipts, wanted)):
+        record, firsts = model.to_count(events, receipts)
+        self._sharing.add(record)
+        if firsts:
             await thread.run(self._store.put_first_events, firsts)

@@ -105,6 +105,7 @@ class Scheduler:
 
     def _score(self, model: LiveModel, jobs: list[Job], degraded: bool) -> list[Answer | Exception]:
         started, version = perf_counter(), model.manifest.version
+        self._state.preview(model)
         listings = _listings(model, [job.query for job in jobs])
         metrics.series(metrics.STAGE_SECONDS, "score").observe(perf_counter() - started)
         made = [pair for pair in zip(jobs, listings, strict=True) if isinstance(pair[1], Listing)]

@@ -12,6 +12,7 @@ from contextlib import suppress
 from genet_core.errors import GenetError, ModelError
 from genet_core.registry.versions import Versions
 from genet_service.archive.keeper import Keeper
+from genet_service.errors import Unavailable
 from genet_service.runtime.live_model import LiveModel
 from genet_service.runtime.live_state import LiveState
 from genet_service.settings import Settings
@@ -49,6 +50,8 @@ class Worker:
         self._loops = [
             asyncio.create_task(_repeat(FOLLOW_STORE, self._follow_store)),
             asyncio.create_task(_repeat(FOLLOW_STORE, self._save_gru_states)),
+            asyncio.create_task(_repeat(FOLLOW_STORE, self._share_counts)),
+            asyncio.create_task(_repeat(FOLLOW_VERSION, self._save_counts)),
             asyncio.create_task(_repeat(FOLLOW_STORE, self._check_store)),
             asyncio.create_task(_repeat(FOLLOW_VERSION, self._follow_version)),
             asyncio.create_task(_repeat(FOLLOW_VERSION, _leave_if_orphaned)),
@@ -58,6 +61,7 @@ class Worker:
         for loop in self._loops:
             loop.cancel()
         await asyncio.gather(*self._loops, return_exceptions=True)
+        await self._share_counts()
         self.state.close()
 
     async def _follow_store(self) -> None:
@@ -100,6 +104,14 @@ class Worker:
         with suppress(StoreUnavailable):
             await self.state.save_gru_states()
 
+    async def _share_counts(self) -> None:
+        with suppress(StoreUnavailable, Unavailable):
+            await self.state.share_counts()
+
+    async def _save_counts(self) -> None:
+        with suppress(StoreUnavailable, Unavailable):
+            await self.state.save_counts()
+
     async def _follow_version(self) -> None:
         with suppress(StoreUnavailable, ModelError):
             if not self.state.ready:
@@ -114,8 +126,8 @@ class Worker:
                 await self._swap(serving.version)
 
     def _is_outdated(self) -> bool:
-        """After a loss, the served model may hold items that no other worker will ever read."""
-        return self._loaded_under != self._keeper.recovery
+        """After a loss or a long outage, the model may differ from other workers' for good."""
+        return self._loaded_under != self._keeper.recovery or self.state.model.counts.outdated
 
     async def _swap(self, version: str | None) -> None:
         await self._load(version)

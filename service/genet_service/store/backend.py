@@ -94,6 +94,11 @@ def append(
     return "append", bucket_of(key), key, *tails, cap, ttl, unless, mark_ttl, before
 
 
+def push(bucket: int, key: str, row: Sequence[Any], unless: str = "", mark_ttl: int = 0) -> Op:
+    """Add a row under a new sequence number, unless `unless` is marked, as it then will be."""
+    return "push", bucket, key, orjson.dumps([*row])[1:].decode(), unless, mark_ttl
+
+
 def mark(bucket: int, key: str, ttl: int) -> Op:
     """Mark a key that holds nothing else, for so many seconds."""
     return "mark", bucket, key, ttl

@@ -1,17 +1,19 @@
 """The store's contents as a whole: read for the archive, and put back from it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, pairwise
 
-from genet_core.inputs.feedback import FIRST_EVENTS
+from genet_core.inputs.feedback import DEFAULT_WEIGHTS, FIRST_EVENTS, Feedback
 from genet_service.store import backend, layout
 from genet_service.store.backend import LOG, Op, bucket_of
 from genet_service.store.guard import PAGE
 from genet_service.store.layout import FIRST, KINDS, PROFILE, USER
 from genet_service.store.model import (
     BUCKETS,
+    COMPANIONS,
     HISTORY_CAP,
     MICROSECONDS,
     SHARED,
@@ -20,6 +22,7 @@ from genet_service.store.model import (
     Profile,
 )
 from genet_service.store.posted import Posted
+from genet_service.store.signals import EVENTS_A_RECORD, record_of
 from genet_service.store.store import Store
 
 TRIM, TRIM_PAUSE = 5000, 0.02  # The log is trimmed in steps, so that the service can write.
@@ -90,6 +93,22 @@ def restore_events(
             store.guard.execute(ops)
             ops, rows = [], 0
     store.guard.execute(ops)
+
+
+def restore_signals(store: Store, events: Iterable[LoggedEvent]) -> None:
+    """Have events counted again. No model is at hand, so they are weighed by the defaults."""
+    feedback = Feedback(types=DEFAULT_WEIGHTS, top_rating=5)
+    histories: dict[str, list[str]] = defaultdict(list)
+    liked, newest = [], 0.0
+    for event in events:
+        before = histories[layout.owner_of(event.user_id, event.session_id)]
+        if feedback.weight(event.event_type, event.rating) > 0:
+            liked.append((event, event.seq, before[-COMPANIONS:]))
+        before.append(event.item_id)
+        newest = max(newest, min(event.timestamp or 0, event.seq / MICROSECONDS))
+    store.signals.clear()
+    for start in range(0, len(liked), EVENTS_A_RECORD):
+        store.signals.add(record_of(liked[start : start + EVENTS_A_RECORD], newest))
 
 
 def _history(owner: str, events: Sequence[LoggedEvent], session_ttl: int) -> Iterator[Op]:

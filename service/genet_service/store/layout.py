@@ -12,6 +12,7 @@ item:ID              shared    fields: posted attributes, and hidden        one 
 first:ID             shared    fields: a new item's first events            FIRST_EVENTS
                                (which expire while the item is unknown)
 kinds:SIDE           shared    fields: the kind of each posted attribute    MAX_ATTRIBUTE_NAMES
+signals, snapshot*   shared    the live counts, as signals.py keeps them    snapshots
 erased:ID            shared    a user's tombstone                           one for each erasure
 store                each      fields: the stamp of stamps.py               one
 refilling            shared    held by the process that refills the store   expiry
@@ -29,6 +30,7 @@ from genet_service.store import backend
 from genet_service.store.backend import Op, bucket_of
 from genet_service.store.model import (
     ATTRIBUTE,
+    COMPANIONS,
     HISTORY_CAP,
     MICROSECONDS,
     SHARED,
@@ -71,7 +73,7 @@ def as_row(event: LoggedEvent) -> Row:
     return event.seq, *_in_history(event)
 
 
-def record(event: Arrival, session_ttl: int, before: int = 0) -> Op:
+def record(event: Arrival, session_ttl: int, before: int = COMPANIONS) -> Op:
     """The log keeps the timestamp as sent, by which training finds the event in the files."""
     user_id, session_id, *fields, event_id, joined_from = event
     return backend.append(
@@ -112,7 +114,7 @@ def copy_to_user(row: Row, session_id: str, user_id: str) -> list[Op]:
     """Record a session's row for its user. A second try is harmless."""
     seq, item_id, timestamp, event_type, rating, event_id = row
     copy = Arrival(user_id, session_id, item_id, timestamp, event_type, rating, event_id, seq)
-    return [record(copy, session_ttl=0), *mark_seen(copy, EVENT_ID_TTL)]
+    return [record(copy, session_ttl=0, before=0), *mark_seen(copy, EVENT_ID_TTL)]
 
 
 def read_history(owner: str, after: int = 0, limit: int = HISTORY_CAP) -> Op:

@@ -17,7 +17,7 @@ SHARED = BUCKETS  # the extra bucket that every worker follows: items and erasur
 MICROSECONDS = 1e6  # Sequence numbers are also times of arrival, in these units.
 HISTORY_CAP = 10_000  # events that a live history keeps
 MAX_ATTRIBUTE_NAMES = 2_000  # that can be posted for items, and as many for users
-COMPANIONS = 5  # A new item's first events are stored with this many items that came before each.
+COMPANIONS = 5  # An event is counted with this many items that its person had before it.
 
 ATTRIBUTE = "attribute:"
 FRIEND = "friend:"
@@ -205,7 +205,7 @@ class Snapshot(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """An event was stored. If its item is watched, `before` has those just before it, by seq."""
+    """An event was stored. `before` has the items just before it in its live history, by seq."""
 
     seq: int
     before: Mapping[int, str]

@@ -48,6 +48,12 @@ function ops.append(home, key, row, logged, cap, ttl, unless, mark_ttl, before)
   return '[' .. seq .. ',' .. earlier .. ']'
 end
 
+function ops.push(home, key, row, unless, mark_ttl)
+  if unless ~= '' and not call('SET', home .. unless, 1, 'NX', 'EX', mark_ttl) then return end
+  local seq = tick(home)
+  call('ZADD', home .. key, seq, '[' .. seq .. ',' .. row)
+end
+
 function ops.insert(home, key, rows, cap, ttl)
   for _, row in ipairs(rows) do
     local seq = digits(row[1])

@@ -103,6 +103,14 @@ class Transaction:
         self._logged[bucket] += 1
         return [seq, earlier[::-1]]
 
+    def push(self, bucket: int, key: str, row: str, unless: str, mark_ttl: int) -> None:
+        if unless:
+            if (self._expiry(bucket, unless) or 0) > self._now:
+                return
+            self.mark(bucket, unless, mark_ttl)
+        seq = self.advance(bucket)
+        self._sql("INSERT INTO rows VALUES (?, ?, ?, ?)", (bucket, key, seq, f"[{seq},{row}"))
+
     def mark(self, bucket: int, key: str, ttl: int) -> None:
         self._sql("REPLACE INTO expiries VALUES (?, ?, ?)", (bucket, key, self._now + ttl))
 

@@ -1,6 +1,6 @@
 """Live state, typed. Nothing outside this package knows its keys or its operations."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,6 @@ from genet_service.store.guard import PAGE, Guard
 from genet_service.store.layout import ERASED, GRU_STATE, ITEM, KINDS, PROFILE, SESSION, USER
 from genet_service.store.model import (
     BUCKETS,
-    COMPANIONS,
     FRIEND,
     HISTORY_CAP,
     MAX_ATTRIBUTE_NAMES,
@@ -30,6 +29,7 @@ from genet_service.store.model import (
     Removals,
     Snapshot,
 )
+from genet_service.store.signals import SignalLog
 
 
 class Store:
@@ -37,6 +37,7 @@ class Store:
 
     def __init__(self, guard: Guard) -> None:
         self.guard = guard
+        self.signals = SignalLog(guard)
         self._execute = guard.execute
 
     def close(self) -> None:
@@ -118,17 +119,15 @@ class Store:
     def put_users(self, users: Mapping[str, Profile]) -> None:
         self._execute([layout.write_profile(id_, user.to_fields()) for id_, user in users.items()])
 
-    def record(
-        self, events: Sequence[Arrival], session_ttl: int, watched: Container[str] = ()
-    ) -> list[Receipt | None]:
+    def record(self, events: Sequence[Arrival], session_ttl: int) -> list[Receipt | None]:
         """Add events in order: one round trip, unless one carries both ids. None is a duplicate."""
-        return self._record(events, session_ttl, watched, [])[0]
+        return self._record(events, session_ttl, [])[0]
 
     def record_and_read(
-        self, events: Sequence[Arrival], session_ttl: int, watched: Container[str], reads: Reads
+        self, events: Sequence[Arrival], session_ttl: int, reads: Reads
     ) -> tuple[list[Receipt | None], Snapshot]:
         """`record`, and then `snapshot` in the same round trip."""
-        receipts, results = self._record(events, session_ttl, watched, snapshots.operations(reads))
+        receipts, results = self._record(events, session_ttl, snapshots.operations(reads))
         return receipts, self._decoded(reads, results)
 
     def join(self, sessions: Mapping[str, str]) -> None:
@@ -202,12 +201,12 @@ class Store:
             self._execute([backend.remove(bucket, key, seqs[start : start + PAGE])])
 
     def _record(
-        self, events: Sequence[Arrival], session_ttl: int, watched: Container[str], then: list[Op]
+        self, events: Sequence[Arrival], session_ttl: int, then: list[Op]
     ) -> tuple[list[Receipt | None], list[Any]]:
         results: list[Any] = []
         for run, last in _runs(events):
             self.join({e.session_id: e.user_id for e in run[::-1] if e.session_id and e.user_id})
-            ops = [layout.record(e, session_ttl, COMPANIONS * (e.item_id in watched)) for e in run]
+            ops = [layout.record(event, session_ttl) for event in run]
             results += self._execute(ops + then if last else ops)
         appended, rest = results[: len(events)], results[len(events) :]
         return list(map(layout.as_receipt, appended)), rest

@@ -7,7 +7,12 @@ from random import randbytes
 from genet_core.query import Route, Source
 from genet_service.telemetry import metrics
 
-PATHS = {"recommend": "/recommend", "next": "/sequence/next", "similar": "/similar"}
+PATHS = {
+    "recommend": "/recommend",
+    "next": "/sequence/next",
+    "similar": "/similar",
+    "trending": "/trending",
+}
 
 
 def recommendation_id(route: Route, version: str) -> str:

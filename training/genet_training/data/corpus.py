@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from genet_core.compiled.arrays import Floats, Ints, Ragged, grouped
+from genet_core.compiled.arrays import Floats, Ints, Ragged, grouped, offsets
 from genet_core.errors import DataError
 from genet_core.inputs.attributes import Attributes, Kind, updated
 from genet_core.inputs.feedback import DEFAULT_WEIGHTS, Feedback
@@ -30,7 +30,7 @@ class Corpus:
 
     @property
     def repeats(self) -> bool:
-        return bool(1 - self.log.firsts.mean() >= REPEATING_SHARE)
+        return bool(len(self.log) and 1 - self.log.firsts.mean() >= REPEATING_SHARE)
 
 
 def index(dataset: Dataset) -> Corpus:
@@ -38,7 +38,7 @@ def index(dataset: Dataset) -> Corpus:
     feedback = _feedback(dataset)
     events = dataset.events.with_columns(weight=_weights(dataset.events, feedback))
     events = events.filter(pl.col("weight") != 0)
-    if not (events["weight"] > 0).any():
+    if len(dataset.events) and not (events["weight"] > 0).any():
         raise DataError("interactions has no event in favour of an item; there is nothing to learn")
     social, named = dataset.social, events.filter(~pl.col("anonymous"))["user_id"]
     described = _ids(dataset.users, dataset.user_edits)
@@ -105,14 +105,23 @@ def _log(events: pl.DataFrame, users: pl.Series, items: pl.Series) -> Log:
     distinct, people = _distinct(sessions), _rows(events["user_id"], users)
     people[anonymous] = len(users) + _rows(sessions, distinct)
     order = np.argsort(people, kind="stable")
+    timed = events["timestamp"].null_count() < len(events)
     return Log(
         people=people[order],
         items=_rows(events["item_id"], items)[order],
         weights=events["weight"].to_numpy()[order],
         times=events["timestamp"].fill_null(0).to_numpy()[order],
-        progress=(order / len(order)).astype(np.float32),
+        progress=(order if timed else _order_without_times(people[order])) / max(len(order), 1),
         shape=(len(users) + len(distinct), len(items)),
     )
+
+
+def _order_without_times(people: Ints) -> Ints:
+    """A place among all events for each, as if everyone's history spanned the same time."""
+    lengths = np.bincount(people)
+    share = (np.arange(len(people)) + 1 - offsets(lengths)[people]) / lengths[people]
+    ties = np.random.default_rng(0).random(len(people))
+    return np.argsort(np.lexsort((ties, share)))
 
 
 def _ids(table: pl.DataFrame, edits: Edits) -> pl.Series:

@@ -19,11 +19,15 @@ class Log:
     items: Ints
     weights: Floats
     times: Floats  # 0 where unknown
-    progress: Floats  # how far through all events, from 0 to 1
+    progress: Floats  # its place in the order of all events, from 0 to 1
     shape: tuple[int, int]  # people, items
 
     def __len__(self) -> int:
         return len(self.items)
+
+    @cached_property
+    def timed(self) -> bool:
+        return bool(self.times.any())
 
     def where(self, kept: Mask) -> "Log":
         fields = ("people", "items", "weights", "times", "progress")

@@ -15,7 +15,7 @@ from genet_training.data import columns
 from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
 from genet_training.data.config import FILE_NAME, dotted, load_config
-from genet_training.data.dataset import Dataset
+from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.data.moments import moments
 from genet_training.data.table import ENDINGS, Table, load, locate
 
@@ -54,25 +54,30 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         if path
     }
     tables |= {"event_weights": config.event_weights, "top_rating": config.interactions.top_rating}
-    dataset = Dataset(tables.pop("interactions"), **tables)
+    dataset = Dataset(tables.pop("interactions", EVENTS.to_frame()), **tables)
+    if dataset.events.is_empty() and dataset.items.is_empty():
+        empty = next(path.name for path in paths.values() if path)
+        raise DataError(f"{empty} holds no {'events' if paths[columns.INTERACTIONS] else 'items'}")
     return Reading(dataset, notes, dotted(config.training))
 
 
 def _unused_files(folder: Path, paths: dict[columns.Layout, Path | None]) -> list[str]:
     others = sorted(path.name for path in folder.iterdir() if path not in paths.values())
-    if paths[columns.INTERACTIONS] is None:
+    tables = [name for name in others if name.lower().endswith((*ENDINGS, ".json", ".xlsx"))]
+    # Beside another table, `items` is likelier to have a misnamed log than to stand alone.
+    if paths[columns.INTERACTIONS] is None and (tables or paths[columns.ITEMS] is None):
         raise DataError(
             f"{folder} has no interactions table (.csv, .tsv, .jsonl, each also as .gz, or "
             f".parquet); found {', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the "
             f'file of events, or set file = "..." under [interactions] in {FILE_NAME}'
         )
-    tables = [name for name in others if name.lower().endswith((*ENDINGS, ".json", ".xlsx"))]
     return [f"files not used: {', '.join(tables[:FILES_LISTED])}"] if tables else []
 
 
 def _events(table: Table, time_format: str | None) -> pl.DataFrame:
     if table.cells.is_empty():
-        raise DataError(f"{table.file} holds no events")
+        table.note("no events")
+        return EVENTS.to_frame()
     seconds, order = moments(table, time_format)
     user_id, anonymous = _people(table)
     events = pl.DataFrame(

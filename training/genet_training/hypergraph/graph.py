@@ -20,11 +20,13 @@ from genet_core.inputs.hyperedges import (
     parts_of,
     rarest,
 )
+from genet_core.model.texts import Words
 from genet_training.data.corpus import Corpus, index
 from genet_training.data.dataset import Dataset
 from genet_training.data.log import Log
 from genet_training.hypergraph import regions
 from genet_training.hypergraph.sentiment import review_edges
+from genet_training.hypergraph.words import index_words
 from genet_training.recipes import RECIPES, Recipe
 
 BANDS = (5, 20)  # A number is cut into this many bands of equal size, at each grain.
@@ -46,6 +48,7 @@ class Hypergraph:
     user_edges: Ragged  # of attributes
     circle: Ints  # each user's own, or -1
     friends: Ragged
+    words: Words
     reviews: Ints  # [memberships, 3]: user, item, hyperedge
 
     def item_incidence(self) -> Any:
@@ -109,6 +112,7 @@ def build_hypergraph(corpus: Corpus, recipe: Recipe) -> Hypergraph:
         user_edges=ragged(user_edges),
         circle=circle,
         friends=friends,
+        words=index_words(items),
         reviews=np.array(reviews, np.int32).reshape(-1, 3),
     )
 
@@ -126,7 +130,7 @@ def _scheme(
     counts = [recipe.regions] if recipe.regions else [len(points) // n for n in recipe.region_sizes]
     random = np.random.default_rng(recipe.seed)
     centres = [regions.centres(points, n, random).tolist() for n in counts if n > 1 and len(points)]
-    return Scheme(side=side, cuts=cuts, centres=centres)
+    return Scheme(side=side, cuts=cuts, centres=centres, folded=True)
 
 
 def _cuts(values: Floats, bands: int) -> list[float]:

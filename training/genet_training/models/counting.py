@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from genet_core.compiled.arrays import Floats, Ints, Links, Ragged, best, grouped, offsets
+from genet_core.compiled.arrays import Floats, Ints, Links, Ragged, best, grouped
 from genet_core.compiled.decorators import kernel
 from genet_core.inputs.times import DAY
 from genet_core.model.item_table import POSITION, STATS, Stat
 from genet_core.model.model import ERA_STEPS, Counts
+from genet_training.data.links import heaviest
 from genet_training.data.log import Log
 from genet_training.hypergraph.graph import Hypergraph
 
@@ -167,7 +168,7 @@ def eras(log: Log, periods: Floats) -> Ints:
 def _favourites(visits: Any, graph: Hypergraph) -> Links:
     """A friend's item says more the more they went, and the fewer items and friends they have."""
     spread = np.maximum(np.diff(visits.indptr) * np.diff(graph.friends.starts).clip(1), 1)
-    return _heaviest(sparse.diags_array(spread**-SPREAD_POWER) @ visits.log1p(), FAVOURITES_KEPT)
+    return heaviest(sparse.diags_array(spread**-SPREAD_POWER) @ visits.log1p(), FAVOURITES_KEPT)
 
 
 def _peers(pairs: Any, graph: Hypergraph) -> Links:
@@ -176,15 +177,6 @@ def _peers(pairs: Any, graph: Hypergraph) -> Links:
     shape = len(graph.circle), len(graph.names)
     members = sparse.csr_array((np.ones(len(edges), np.float32), edges, starts), shape).T.tocsr()
     active = members @ (np.diff(pairs.indptr) > 0)
-    return _heaviest(
+    return heaviest(
         sparse.diags_array(1 / (active + float(PSEUDO_COUNT))) @ members @ pairs, FAVOURITES_KEPT
     )
-
-
-def _heaviest(matrix: Any, keep: int) -> Links:
-    matrix = matrix.tocsr().sorted_indices()
-    lengths = np.diff(matrix.indptr)
-    order = np.lexsort((-matrix.data, np.repeat(np.arange(len(lengths)), lengths)))
-    kept = order[np.arange(len(order)) - np.repeat(matrix.indptr[:-1], lengths) < keep]
-    items, weights = matrix.indices[kept].astype(np.int32), matrix.data[kept].astype(np.float32)
-    return Links(offsets(np.minimum(lengths, keep)), items, weights)

@@ -11,12 +11,13 @@ from genet_core.compiled.arrays import Floats, Ints, Mask, ragged, row_of
 from genet_core.model.model import Model
 from genet_core.model.weights import Head
 from genet_core.pipeline import Pipeline
-from genet_core.ranking.features.rows import FEATURES
+from genet_core.ranking.features.rows import FEATURES, UNTRIED
 from genet_core.retrieval.quotas import Rules, quota_row
 from genet_core.retrieval.search import exact_searches
 from genet_core.retrieval.sources import SOURCE_NAMES
 from genet_core.retrieval.user_vectors import user_vectors
 from genet_training.ranker.questions import Questions, is_checked
+from genet_training.ranker.replay import Replay
 
 BATCH = 128
 WIDTH = 80  # candidates kept of a list
@@ -33,7 +34,7 @@ class Asked(NamedTuple):
     question: int
     features: Floats
     right: Mask
-    new: Mask
+    standing: Ints
 
 
 class Examples(NamedTuple):
@@ -46,30 +47,48 @@ class Examples(NamedTuple):
 
 
 def candidates(
-    model: Model, questions: Questions, quotas: Ints, order: Ints, new: Mask | None = None
+    model: Model,
+    questions: Questions,
+    quotas: Ints,
+    new: Mask | None = None,
+    sent: Mask | None = None,
 ) -> Iterator[Asked]:
-    """The candidates of the questions in `order`. `new` names the new items to search among."""
-    catalogue, pipeline = Catalogue(model), Pipeline(model, exact_searches(model))
-    item_table, eligible = catalogue.item_table, catalogue.eligible(None, None)
+    """Each question's candidates, in time order. `new` names the new items to search among.
+
+    The `sent` events of the questions' log reach the model one by one, so that a question sees
+    only those before it.
+    """
+    catalogue, log = Catalogue(model), questions.log
+    pipeline = Pipeline(model, catalogue, exact_searches(model))
+    replay = Replay(catalogue, log, np.zeros(len(log), np.bool_) if sent is None else sent)
     if new is not None:
-        eligible.new = ItemPool(np.flatnonzero(new).astype(np.int32))
+        catalogue.eligible(None, None).new = ItemPool(np.flatnonzero(new).astype(np.int32))
+    order = np.flatnonzero(questions.weights)
+    order = order[np.argsort(questions.progress[order], kind="stable")]
     for start in range(0, len(order), BATCH):
         chosen = order[start : start + BATCH]
-        batch, none = questions.batch(model, chosen), ragged([()] * len(chosen))
-        rules = Rules(
-            k=np.zeros(len(chosen), np.int64),
-            repeats=np.full(len(chosen), model.metadata.repeats),
-            closed=np.zeros(len(chosen), np.bool_),
-            excluded=none,
-            offered=none,
-            quotas=np.tile(quotas, (len(chosen), 1)),
-        )
-        vectors, _ = user_vectors(model, item_table, batch)
-        found, features, is_new = pipeline.candidates(item_table, batch, vectors, rules, eligible)
+        replay.observe_until(questions.progress[chosen[0]])
+        item_rows = catalogue.counts.live.rows
+        batch = questions.batch(model, chosen, item_rows)
+        vectors, _ = user_vectors(model, catalogue.item_table, batch)
+        rules, eligible = _rules(model, quotas, len(chosen)), catalogue.eligible(None, None)
+        lists = pipeline.searched(batch, vectors, rules, eligible)
         for person, question in enumerate(chosen):
-            rows = slice(found.starts[person], found.starts[person + 1])
-            right = (found.values[rows, None] == row_of(questions.answers, question)).any(axis=1)
-            yield Asked(question, features[rows], right, is_new[rows] > 0)
+            replay.count_until(questions.progress[question])
+            (_, items), features, standing = pipeline.candidates(lists, person, person + 1)
+            answers = item_rows[row_of(questions.answers, question)]
+            yield Asked(question, features, (items[:, None] == answers).any(axis=1), standing)
+
+
+def _rules(model: Model, quotas: Ints, people: int) -> Rules:
+    return Rules(
+        k=np.zeros(people, np.int64),
+        repeats=np.full(people, model.metadata.repeats),
+        closed=np.zeros(people, np.bool_),
+        excluded=ragged([()] * people),
+        offered=ragged([()] * people),
+        quotas=np.tile(quotas, (people, 1)),
+    )
 
 
 def examples(
@@ -78,28 +97,32 @@ def examples(
     head: Head,
     random: np.random.Generator,
     new: Mask | None = None,
+    sent: Mask | None = None,
 ) -> Examples:
-    """For a head of new items, pass which they are; other heads learn only on the rest."""
+    """For a head of new items, pass which they are. Other heads learn on all that they score."""
     quotas = model.quotas[head] if new is None else quota_row({"new": NEW_CANDIDATES})
-    if head == Head.PROFILE:  # The vectors have learnt these people's answers, so search by none.
+    if head == Head.PROFILE and sent is None:  # The vectors have learnt these people's answers.
         quotas = np.where(np.isin(SOURCE_NAMES, ["taste", "new"]), 0, quotas)
-    order = random.permutation(np.flatnonzero(questions.weights))
-    size, count = min(len(order), MOST_LISTS), 0
+    size, count = min(int(np.count_nonzero(questions.weights)), MOST_LISTS), 0
     features = np.zeros((size, WIDTH, len(FEATURES)), np.float32)
     targets, people = np.zeros((size, WIDTH), np.float32), np.zeros(size, np.int64)
     stands_for = np.full((size, WIDTH), -np.inf, np.float32)
-    for question, rows, right, is_new in candidates(model, questions, quotas, order, new):
-        usable = is_new == (new is not None)
-        if (right & usable).any():
-            kept, answers, logs = _subsample(
-                rows @ model.ranker.linear[head], right, usable, random
-            )
+    for question, rows, right, standing in candidates(model, questions, quotas, new, sent):
+        usable = standing == UNTRIED
+        if new is None:
+            usable = ~usable | (not model.metadata.spacing)
+        if not (right & usable).any():
+            continue
+        # Once there are enough lists, each further one has an equal chance to replace one.
+        at, count = count if count < size else int(random.integers(count + 1)), count + 1
+        if at < size:
+            scores = rows @ model.ranker.linear[head]
+            kept, answers, logs = _subsample(scores, right, usable, random)
             ideal = min(len(set(row_of(questions.answers, question).tolist())), TOP)
-            features[count, : len(kept)], stands_for[count, : len(kept)] = rows[kept], logs
-            targets[count, :answers] = questions.weights[question] / max(ideal, answers)
-            people[count] = questions.people[question]
-            if (count := count + 1) == size:
-                break
+            features[at, : len(kept)], people[at] = rows[kept], questions.people[question]
+            stands_for[at, : len(kept)], stands_for[at, len(kept) :] = logs, -np.inf
+            targets[at, :answers] = questions.weights[question] / max(ideal, answers)
+            targets[at, answers:] = 0
     return Examples(
         features[:count], targets[:count], stands_for[:count], is_checked(people[:count])
     )

@@ -13,12 +13,13 @@ from genet_core.ranking.features.rows import columns
 from genet_training.optim.adam import Adam, average
 from genet_training.optim.run import Run
 from genet_training.optim.tensors import array
-from genet_training.priors import DISLIKES
+from genet_training.priors import DISLIKES, NEVER_LEARNT
 from genet_training.ranker.examples import Examples
 
 FEWEST_LISTS = 200
 BATCH = 96
-RATE, DECAY = 0.01, 0.3
+RATE = 0.01
+DECAY_LISTS, DECAYS = 4000, (0.3, 3.0)  # Weight decay is this number over the lists, within these.
 # A penalty pulls each list's sum of exp(score) towards 1, so that scores compare between heads. It
 # is firmer for new items, whose lists are often so easy that nothing else holds their scores.
 ANCHOR, FIRM_ANCHOR = 0.01, 0.2
@@ -28,6 +29,9 @@ MASKED = -1e4  # a score that counts for nothing in a softmax
 STANDARDISED_ON = 2000  # lists
 CONSTANT_BELOW = 1e-4  # A feature with a smaller standard deviation is taken to be constant.
 LEAST_SPREAD = 0.15  # so that a feature that hardly varies is not blown up
+ROOM = 0.25  # A feature may pass the range of the examples by this share of it,
+SHORTEST_GAPS = 0.05  # but a gap counts as no shorter than this share of theirs are.
+_GAPS = columns(["now_gap", "last_gap"])
 
 
 class Correction(nn.Module):
@@ -58,7 +62,10 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
     if len(checked) < FEWEST_LISTS or checked.all() or not checked.any():
         return False
     ranker.linear[head, columns(withheld)] = 0
-    mean, scale = _standardising(examples, [*withheld, *DISLIKES])
+    sample = _sample(examples)
+    mean, scale = _standardising(sample, [*withheld, *DISLIKES, *NEVER_LEARNT])
+    ranker.bounds[head][:, scale > 0] = _bounds(examples, sample)[:, scale > 0]
+    examples.features.clip(*ranker.bounds[head], out=examples.features)
     start = run.tensor(examples.features @ ranker.linear[head])
     features = (
         torch.from_numpy(examples.features)
@@ -74,8 +81,9 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
         return listwise(scores, targets[lists], stands_for[lists])
 
     anchor = FIRM_ANCHOR if head in NEW_ITEM_HEADS.values() else ANCHOR
+    decay = float(np.clip(DECAY_LISTS / len(checked), *DECAYS))
     live = Correction(*ranker.first[head].shape).to(run.device)
-    averaged, adam = copy.deepcopy(live), Adam(live.parameters(), RATE, DECAY)
+    averaged, adam = copy.deepcopy(live), Adam(live.parameters(), RATE, decay)
     learnt, checks = np.flatnonzero(~checked), run.tensor(np.flatnonzero(checked))
     lowest, kept, waited, steps = math.inf, averaged, 0, run.recipe.ranking.steps
     for step in run.steps(steps + 1, f"ranker: {head.name.lower()}"):
@@ -93,11 +101,22 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
     return True
 
 
-def _standardising(examples: Examples, withheld: list[str]) -> tuple[Floats, Floats]:
+def _sample(examples: Examples) -> Floats:
+    lists = slice(None, None, max(len(examples.features) // STANDARDISED_ON, 1))
+    return examples.features[lists][np.isfinite(examples.stands_for[lists])].astype(np.float64)
+
+
+def _bounds(examples: Examples, sample: Floats) -> Floats:
+    """A list is often asked for right after an event, or with no times, which few examples are."""
+    lowest, highest = examples.features.min(axis=(0, 1)), examples.features.max(axis=(0, 1))
+    room = ROOM * (highest - lowest)
+    bounds = np.stack([lowest - room, highest + room])
+    bounds[0, _GAPS] = np.quantile(sample[:, _GAPS], SHORTEST_GAPS, axis=0)
+    return bounds
+
+
+def _standardising(sample: Floats, withheld: list[str]) -> tuple[Floats, Floats]:
     """Each feature's mean, and a scale that is 0 where it is withheld or never varies."""
-    sample = examples.features[:STANDARDISED_ON][
-        np.isfinite(examples.stands_for[:STANDARDISED_ON])
-    ].astype(np.float64)
     spread = sample.std(axis=0)
     scale = np.where(spread > CONSTANT_BELOW, 1 / np.maximum(spread, LEAST_SPREAD), 0)
     scale[columns(withheld)] = 0

@@ -11,10 +11,15 @@ from genet_core.model.user_batch import UserBatch, user_batch
 from genet_training.data.log import Log
 from genet_training.optim import sampling
 
-TAIL_SHARE, LONGEST_TAIL = 0.15, 40  # of each person's events, that are held out
+# Each person's tail is held out: this share of their events and this many more, up to a limit.
+TAIL_SHARE, TAIL_EXTRA, LONGEST_TAIL = 0.15, 0.7, 40
 # This share of the questions is asked again by a stranger, who has up to this many events.
 STRANGER_SHARE, STRANGER_EVENTS = 0.08, 5
-LATE = 0.9  # To give people idle times, the model is imagined to be trained this far into the data.
+# With times, the newest events of all are held out instead: about so many, within these shares.
+NEWEST_EVENTS, NEWEST_SHARES = 2000, (0.1, 0.2)
+# The coming events are then up to so many, within a share of all events or a number, if larger.
+MOST_COMING, HORIZON_SHARE, HORIZON_EVENTS = 20, 0.01, 1000
+FIRST_FEW, FEWEST_FIRSTS = 2, 1000  # See `first_events`.
 CHECKED_ONE_IN = 7
 ASKED_IN_A_TAIL = 8  # `coming_events` asks at steps of one part in this many of a long tail.
 
@@ -27,16 +32,20 @@ class Questions(NamedTuple):
     users: Ints  # the trained user who asks, or -1
     starts: Ints  # of the span, in `log`
     ends: Ints
-    idle: Floats
     answers: Ragged
     weights: Floats
+    times: Floats  # that the lists are for
+    progress: Floats  # of the log, when each is asked
 
-    def batch(self, model: Model, chosen: Ints) -> UserBatch:
+    def batch(self, model: Model, chosen: Ints, item_rows: Ints) -> UserBatch:
+        """`item_rows` are those that the log's items now have in the catalogue."""
         rows, profiles = self.users[chosen].astype(np.int32), self.people[chosen].astype(np.int32)
         profiles[profiles >= len(model.user_ids)] = -1
         live = self.log.spans(self.starts[chosen], self.ends[chosen])
-        batch = user_batch(model.users, model.counts.periods, rows, profiles, live)
-        return batch._replace(idle=self.idle[chosen])
+        live = live._replace(items=item_rows[live.items])
+        return user_batch(
+            model.users, model.counts.periods, rows, profiles, live, self.times[chosen]
+        )
 
 
 def is_checked(people: Ints) -> Mask:
@@ -45,9 +54,14 @@ def is_checked(people: Ints) -> Mask:
     return chosen
 
 
-def tails(log: Log) -> Mask:
-    """The newest few events of everyone who has two or more."""
-    held = np.clip(np.round(log.lengths * TAIL_SHARE), 1, LONGEST_TAIL) * (log.lengths > 1)
+def newest(log: Log) -> Mask:
+    """The newest events of all. Without times, the last few of everyone who has two or more."""
+    if log.timed:
+        late: Mask = log.progress >= 1 - np.clip(NEWEST_EVENTS / len(log), *NEWEST_SHARES)
+        return late
+    held = np.round(log.lengths * TAIL_SHARE + TAIL_EXTRA).clip(max=LONGEST_TAIL) * (
+        log.lengths > 1
+    )
     chosen: Mask = log.starts[log.people + 1] - np.arange(len(log)) <= held[log.people]
     return chosen
 
@@ -57,19 +71,33 @@ def next_events(
 ) -> Questions:
     """Before a held-out event: which item will it be?"""
     ends = _draw(log, np.flatnonzero(held_out & (log.weights > 0)), most, random)
-    asked = _asked(log, held_out, users, ends, ends + 1, random)
-    if log.times.any():
-        trained = np.quantile(log.times[log.times != 0], LATE)
-        before, after = log.times[asked.ends - 1], log.times[asked.ends]
-        asked.idle[:] = np.where((before != 0) & (after >= trained), trained - before, 0).clip(0)
-    return asked
+    return _asked(log, held_out, users, ends, ends + 1, random)
+
+
+def first_events(log: Log, held_out: Mask, most: int, random: np.random.Generator) -> Questions:
+    """Which item will someone have of whom no event is known?
+
+    The answers are people's first few events, or if those are too few, any.
+    """
+    events: Ints = np.flatnonzero(held_out & (log.weights > 0) & log.firsts)
+    firsts = events[events - log.starts[log.people[events]] < FIRST_FEW]
+    events = _draw(log, firsts if len(firsts) >= FEWEST_FIRSTS else events, most, random)
+    people, answers = log.people[events], Ragged(np.arange(len(events) + 1), log.items[events])
+    when, strangers = (log.times[events], log.progress[events]), np.full(len(events), -1)
+    return Questions(log, people, strangers, events, events, answers, _weights(people), *when)
 
 
 def coming_events(
     log: Log, held_out: Mask, users: int, most: int, random: np.random.Generator
 ) -> Questions:
-    """At the start of a held-out tail, and a few times in its first half: which items will come?"""
+    """Which items will come? Without times, it is asked only in the first half of each tail."""
     events = np.flatnonzero(held_out)
+    if log.timed:
+        ends = _draw(log, events, most, random)
+        places = log.people + log.progress / 2  # These rise all through the log.
+        horizon = min(max(HORIZON_SHARE, HORIZON_EVENTS / len(log)), NEWEST_SHARES[1])
+        horizons = np.searchsorted(places, places[ends] + horizon / 2)
+        return _asked(log, held_out, users, ends, np.minimum(horizons, ends + MOST_COMING), random)
     length = np.bincount(log.people[events], minlength=log.shape[0])[log.people[events]]
     into = events - (log.starts[log.people[events] + 1] - length)
     ends = _draw(
@@ -103,14 +131,15 @@ def new_items(
     starts = np.maximum(known.starts[people], ends - HISTORY_WINDOW)
     weights = _weights(people) * (ends > starts)
     strangers = np.full(len(people), -1)
-    return Questions(known, people, strangers, starts, ends, np.zeros(len(ends)), answers, weights)
+    times, none = known.times[(ends - 1).clip(0)] if len(known) else 0.0 * ends, np.zeros(len(ends))
+    return Questions(known, people, strangers, starts, ends, answers, weights, times, none)
 
 
 def newcomers(log: Log, people: Ints) -> Questions:
     """Which items will someone have of whom only friends and attributes are known?"""
     liked, none = log.liked, np.zeros(len(people), np.int64)
     answers = take(Ragged(liked.starts, liked.items), people)
-    return Questions(log, people, none - 1, none, none, none * 0.0, answers, none + 1.0)
+    return Questions(log, people, none - 1, none, none, answers, none + 1.0, none * 0.0, none * 0.0)
 
 
 def _draw(log: Log, events: Ints, most: int, random: np.random.Generator) -> Ints:
@@ -144,7 +173,6 @@ def _asked(
     )
     coming = log.spans(ends, horizons)
     answers = only(Ragged(coming.starts, coming.items), coming.weights > 0)
-    asking = np.where(stranger, -1, people)
-    return Questions(
-        log, people, asking, starts, ends, np.zeros(len(ends)), answers, _weights(people)
-    )
+    asking = np.where(stranger | (tail[people] == log.lengths[people]), -1, people)
+    when = log.times[ends], log.progress[ends]
+    return Questions(log, people, asking, starts, ends, answers, _weights(people), *when)

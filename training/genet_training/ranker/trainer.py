@@ -8,28 +8,32 @@ from genet_core.compiled.arrays import Floats, Mask
 from genet_core.compiled.unrolling import parameters
 from genet_core.model.model import Model
 from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker
-from genet_core.ranking.features import person
+from genet_core.ranking.features import person, present, rhythms
 from genet_core.ranking.ranker import scored_for_one
+from genet_core.retrieval.sources import SOURCE_NAMES
 from genet_training import priors
 from genet_training.assembly import Assembler, Parts
 from genet_training.data.log import Log
 from genet_training.models import lightgcn
-from genet_training.optim import sampling
 from genet_training.optim.run import Run
-from genet_training.ranker import listwise, questions
+from genet_training.ranker import listwise, popularity, questions
 from genet_training.ranker.examples import TOP, Examples, candidates, examples, joined
 
 ITEM_PARTS = 10  # One part in this many of the items is hidden at a time,
 HIDDEN_ITEMS, MOST_ITEM_FOLDS = 5000, 5  # until about this many were, in at most this many turns.
 NEWCOMERS, MOST_FOLDS = 3000, 8  # Likewise for the users who are hidden from the counts.
 NEW_LISTS_SHARE = 4  # A head of new items gets one part in this many of `ranking.lists`.
+# Where this share of first events is on popular or trending items, lists draw more of the latter.
+TRENDY_SHARE, TRENDY_QUOTA = 0.4, 32
 CALIBRATING = 1500  # lists from which the offset of new items is found
 LARGEST_OFFSET = 20
 MISSING_SCORE = -1e3  # fills a top list that has too few candidates
 # The heads of new items learn without the vectors, which have seen the hidden items' events, and
 # without what would shift all of one person's new items alike.
 _NOT_FOR_NEW = [
-    *("sequence", "like_last", "taste", "age", "trained"),
+    *("sequence", "like_last", "taste", "trained"),
+    *parameters(present.live_counts),
+    *parameters(rhythms.pause),
     *parameters(person.leanings),
     *parameters(person.pace),
     *parameters(person.sociability),
@@ -48,9 +52,9 @@ class RankerTrainer:
     run: Run
 
     def train(self, model: Model) -> None:
-        """Fit the ranker of `model`, which is made of those parts, in place."""
+        """Fit the ranker and the quotas of `model`, which is made of those parts, in place."""
+        self.train_strangers(model)
         self.train_routes(model)
-        self.train_profile(model)
         self.train_new_items(model)
 
     def train_routes(self, model: Model) -> None:
@@ -60,17 +64,35 @@ class RankerTrainer:
             (Head.RECOMMEND, questions.coming_events),
         ):
             asked = ask(self.log, self.held_out, users, most, self.run.random)
-            self._fit(model.ranker, head, examples(model, asked, head, self.run.random), [])
+            self._fit(model.ranker, head, self._replayed(model, asked, head), [])
 
-    def train_profile(self, model: Model) -> None:
+    def train_strangers(self, model: Model) -> None:
+        """The heads for people without events. Only times can show how much the present matters."""
+        found = self._hidden_users(model)
+        if self.log.timed:
+            most = self.run.recipe.ranking.lists // NEW_LISTS_SHARE
+            asked = questions.first_events(self.log, self.held_out, most, self.run.random)
+            described = np.isin(asked.people, np.flatnonzero(_described(model)))
+            with_profile = asked._replace(weights=asked.weights * described)
+            found.append(self._replayed(model, with_profile, Head.PROFILE))
+            anonymous = self._replayed(model, asked, Head.POPULAR)
+            popularity.fit(model.ranker, anonymous, priors.withheld(self.run.recipe))
+            if len(anonymous.checked) >= TRENDY_SHARE * len(asked.people):
+                model.quotas[list(NEW_ITEM_HEADS), SOURCE_NAMES.index("trending")] = TRENDY_QUOTA
+        if found:
+            self._fit(model.ranker, Head.PROFILE, joined(found), _NOT_FOR_PROFILE)
+
+    def _replayed(self, model: Model, asked: questions.Questions, head: Head) -> Examples:
+        return examples(model, asked, head, self.run.random, sent=self.held_out)
+
+    def _hidden_users(self, model: Model) -> list[Examples]:
         """Hide an eighth of the users at a time from the counts, and ask for their items."""
-        users, seen, random = model.users, self.log.where(~self.held_out), self.run.random
-        described = np.diff(users.friends.starts) + np.diff(users.edges.starts) > 0
+        described, seen, random = _described(model), self.log.where(~self.held_out), self.run.random
         people = random.permutation(
             np.flatnonzero(described & (seen.lengths[: len(described)] > 0))
         )
         if len(people) < listwise.FEWEST_LISTS:
-            return
+            return []
         size = min(len(people) // MOST_FOLDS, NEWCOMERS)
         found = []
         for start in range(0, min(size * MOST_FOLDS, NEWCOMERS), size):
@@ -79,7 +101,7 @@ class RankerTrainer:
             found.append(
                 examples(without, questions.newcomers(self.log, fold), Head.PROFILE, random)
             )
-        self._fit(model.ranker, Head.PROFILE, joined(found), _NOT_FOR_PROFILE)
+        return found
 
     def train_new_items(self, model: Model) -> None:
         """Hide a tenth of the items at a time, and ask who had them.
@@ -89,7 +111,7 @@ class RankerTrainer:
         """
         graph, ranker, random = self.assembler.graph, model.ranker, self.run.random
         part = random.permutation(self.log.shape[1]) % ITEM_PARTS
-        if not graph.item_edge_count and not graph.item_points.any():
+        if self.assembler.scarce or not (graph.item_edge_count or graph.item_points.any()):
             for head in NEW_ITEM_HEADS:
                 _treat_as_old(ranker, head)
             return
@@ -130,13 +152,20 @@ class RankerTrainer:
         log, held_out, users = self.log.where(kept), self.held_out[kept], len(model.user_ids)
         held_out &= np.arange(len(log)) > log.starts[log.people]
         asked = questions.next_events(log, held_out, users, CALIBRATING, random)
-        order = sampling.some(len(asked.people), CALIBRATING, random)
         gaps = []
-        for one in candidates(model, asked, model.quotas[head], order, new):
-            scores = scored_for_one(ranker, one.features, one.new.view(np.uint8), head)
-            gaps.append(_top(scores[~one.new])[::-1] - _top(scores[one.new]))
+        for one in candidates(model, asked, model.quotas[head], new):
+            scores, old = (
+                scored_for_one(ranker, one.features, one.standing, head),
+                one.standing == 0,
+            )
+            gaps.append(_top(scores[old])[::-1] - _top(scores[~old]))
         offset = np.quantile(gaps, self.run.recipe.ranking.new_share) if gaps else 0
         return float(np.clip(offset, -LARGEST_OFFSET, LARGEST_OFFSET))
+
+
+def _described(model: Model) -> Mask:
+    """The users who have friends or attributes."""
+    return np.diff(model.users.friends.starts) + np.diff(model.users.edges.starts) > 0
 
 
 def _treat_as_old(ranker: Ranker, head: Head) -> None:

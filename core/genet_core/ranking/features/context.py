@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Floats, Ints, Links
 from genet_core.compiled.decorators import inner
 from genet_core.model.item_table import Hyperedges, ItemTable
 from genet_core.model.model import Counts
+from genet_core.model.texts import Texts
 from genet_core.model.user_batch import Person
 from genet_core.retrieval.scratch import Scratch
 from genet_core.retrieval.user_vectors import UserVectors
@@ -19,6 +21,8 @@ class Context(NamedTuple):
     item_table: ItemTable
     edges: Hyperedges
     counts: Counts
+    live: Live
+    texts: Texts
     person: Person
     vectors: UserVectors
     items: Ints  # the candidates

@@ -36,7 +36,7 @@ def at_last_event(context: Context, era: Floats, age: Floats) -> None:
     """How the item stood when the person was last active, or else at the end of the data.
 
     `era` is log(1 + its events) in that period. `age` is the fourth root of the days since its
-    first event, and negative if that was still to come.
+    first event, and negative if that was still to come. Only versions of format 1 weigh these.
     """
     periods, eras, times = context.counts.periods, context.counts.eras, context.person.history.times
     if not len(periods) or not len(times):

@@ -4,20 +4,26 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from genet_core.catalogue.live_counts import Live
 from genet_core.compiled.arrays import Floats, Ints, Ragged
 from genet_core.compiled.decorators import inner
 from genet_core.compiled.intrinsics import borrowed, prefetch
 from genet_core.compiled.unrolling import parameters, unrolled
 from genet_core.model.item_table import Hyperedges, ItemTable, Stat, edges_of, record_of
 from genet_core.model.model import Counts
+from genet_core.model.texts import Texts, neighbours_of, terms_of
+from genet_core.model.trends import Tally
 from genet_core.model.user_batch import UserBatch, person_of
 from genet_core.ranking.features import (
     covisitation,
     habits,
+    likeness,
     overlap,
     person,
     places,
     popularity,
+    present,
+    rhythms,
     social,
     vectors,
 )
@@ -41,9 +47,18 @@ FUNCTIONS = (
     person.leanings,
     person.pace,
     person.sociability,
+    present.live_counts,
+    present.live_links,
+    rhythms.pause,
+    rhythms.own_rhythms,
+    likeness.cosines,
+    likeness.through_neighbours,
 )
 FEATURES = tuple(name for function in FUNCTIONS for name in parameters(function))
 _WIDTH, _compute_each = len(FEATURES), unrolled(FUNCTIONS)
+
+TRAINED, UNTRIED, TRIED = range(3)
+"""An item's standing: the model learnt events of it, nobody has had it, or people have since."""
 
 
 def columns(names: Iterable[str]) -> list[int]:
@@ -56,24 +71,34 @@ def feature_rows(
     item_table: ItemTable,
     edges: Hyperedges,
     counts: Counts,
+    live: Live,
+    texts: Texts,
     batch: UserBatch,
+    first: int,
     user_vectors: UserVectors,
     candidates: Ragged,
     scratch: Scratch,
 ) -> tuple[Floats, Ints]:
-    """Features [candidates, FEATURES], and for each candidate 1 if the item is new."""
+    """Features [candidates, FEATURES], and each one's standing, for the people from `first` on."""
     features = np.zeros((len(candidates.values), _WIDTH), np.float32)
     new = np.zeros(len(features), np.uint8)
-    for index in range(len(batch.rows)):
+    for index in range(len(candidates.starts) - 1):
         start, end = candidates.starts[index], candidates.starts[index + 1]
         items, rows = borrowed((candidates.values[start:end], features[start:end]))
         for slot, item in enumerate(items):
             scratch.slots[item] = slot
             prefetch(record_of(item_table, item))
             prefetch(edges_of(item_table, item))
-        about = person_of(batch, index), vectors_of(user_vectors, index)
-        _compute_each(Context(item_table, edges, counts, *about, items, scratch), rows.T)
+            prefetch(live.trends.tallies[live.slots[item]])
+            prefetch(terms_of(texts, item))
+            prefetch(neighbours_of(texts, item))
+        about = person_of(batch, first + index), vectors_of(user_vectors, first + index)
+        _compute_each(
+            Context(item_table, edges, counts, live, texts, *about, items, scratch), rows.T
+        )
         for slot, item in enumerate(items):
             scratch.slots[item] = FREE
-            new[start + slot] = record_of(item_table, item)[Stat.NEW] > 0
+            if record_of(item_table, item)[Stat.NEW] > 0:
+                tried = live.trends.tallies[live.slots[item], Tally.LAST] > 0
+                new[start + slot] = TRIED if tried else UNTRIED
     return features, new
