@@ -11,8 +11,8 @@ from benchmarks.accuracy import data_argument, figures
 from genet_cli.options import read_inputs, recipe_options
 from genet_training.evaluation.questions import Split
 from genet_training.evaluation.scoring import Result, score
+from genet_training.evaluation.serving import served
 from genet_training.evaluation.splits import SPLITS
-from genet_training.evaluation.study import served
 from genet_training.pipeline import train
 from genet_training.recipes import Recipe, configured
 
@@ -26,7 +26,10 @@ RANKER_FEATURES = {
     "own history": ("VISITS", "FRESHNESS", "HOURS_SINCE", "SAME_HOUR", "AFTER"),
     "distance": ("CLOSE", "BLOCK", "DISTRICT", "CITY"),
     "friends and peers": ("FRIENDS", "PEERS"),
-    "item statistics": ("EVENTS", "AUDIENCE", "TREND", "RETURNS", "APPROVAL", "KIN", "ERA", "AGE"),
+    "item statistics": ("EVENTS", "AUDIENCE", "TREND", "RETURNS", "APPROVAL", "KIN"),
+    "live counts and links": ("COUNT", "RISE", "LIVE"),
+    "the request's time": ("NOW",),
+    "whole texts": ("WORDS", "VIA"),
 }
 STUDIES: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {

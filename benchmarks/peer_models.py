@@ -33,7 +33,7 @@ class Task:
 
     def __init__(self, split: Split, queries: Sequence[Query]) -> None:
         self.split, self._queries = split, queries
-        self._columns = {item: column for column, item in enumerate(split.catalogue)}
+        self._columns = split.columns
         self._people = split.train.events.group_by(PERSON, maintain_order=True).agg("item_id")
         self._trained = [self._numbered(items) for items in self._people["item_id"].to_list()]
         self._ease_weights = lru_cache(maxsize=1)(self._solve_ease)

@@ -18,7 +18,7 @@ SPLITS = ["leave-one-out", "top-n", "time", "new-items", "new-users", "rare-item
     "splits",
     type=click.Choice(SPLITS),
     multiple=True,
-    default=SPLITS[:1],
+    show_default="time where the events have times, else leave-one-out",
     help="What to hold out. Repeatable; each split costs one training.",
 )
 @click.option(

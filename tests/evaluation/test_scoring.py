@@ -49,7 +49,7 @@ def test_groups_and_coverage():
         "light users": (2, 0),
         "heavy users": (1, 1),
     }
-    assert result.coverage == pytest.approx(2 / 3)
+    assert result.coverage == pytest.approx(2 / 4)
 
 
 def test_a_list_that_repeats_an_item_is_refused():

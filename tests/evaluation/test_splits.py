@@ -5,9 +5,16 @@ import pytest
 
 from genet_cli import evaluate
 from genet_training.data.dataset import REVIEWS
+from genet_training.evaluation import splits
 from genet_training.evaluation.questions import with_sampled_negatives
-from genet_training.evaluation.splits import SPLITS, new_items, new_users, rarest_hundredth
-from tests.evaluation.tables import dataset
+from genet_training.evaluation.splits import (
+    SPLITS,
+    default_split,
+    new_items,
+    new_users,
+    rarest_hundredth,
+)
+from tests.evaluation.tables import dataset, in_order
 from tests.synthetic import shop
 
 
@@ -29,6 +36,30 @@ def trained(split):
     return {user: "".join(items) for user, items in split.histories.items()}
 
 
+def arriving(split):
+    """Each arrival as (person, item, the items before it)."""
+    return [(one.person[0], one.event.item_id, "".join(one.before)) for one in split.arrivals]
+
+
+def with_times(data, times):
+    return replace(data, events=data.events.with_columns(timestamp=pl.Series(times, dtype=float)))
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        (range(10), "time"),
+        ([0] * 8 + [1] * 2, "time"),
+        ([None, *range(8), None], "time"),
+        ([0] * 7 + [1] * 3, "leave-one-out"),
+        ([5] * 10, "leave-one-out"),
+        ([None] * 10, "leave-one-out"),
+    ],
+)
+def test_the_default_split_is_in_time_where_the_times_allow(times, expected):
+    assert default_split(with_times(dataset({"ann": "abcdefghij"}), list(times))) == expected
+
+
 def test_the_command_offers_every_split():
     assert list(SPLITS) == evaluate.SPLITS
 
@@ -39,6 +70,12 @@ def test_leave_one_out():
     for label, route in {"/sequence/next": "next", "/recommend": "recommend"}.items():
         assert asked(split.questions[label]) == [("ann", "c", "a", "a", 3), ("cy", "b", "d", "", 2)]
         assert {one.query.route for one in split.questions[label]} == {route}
+
+
+def test_leave_one_out_asks_once_everyones_second_last_event_has_arrived():
+    split = SPLITS["leave-one-out"](dataset({"ann": "abca", "bob": "ab", "cy": "cbd"}))
+    assert arriving(split) == [("cy", "b", "c"), ("ann", "c", "ab")]
+    assert [one.arrived for one in split.questions["/recommend"]] == [2, 2]
 
 
 def test_an_anonymous_session_brings_its_whole_history():
@@ -62,6 +99,30 @@ def test_time_asks_for_each_later_event_given_those_before_it():
         ("ann", "x", "y", "", 18),
         ("ann", "xy", "x", "x", 19),
     ]
+
+
+def test_time_replays_every_event_and_asks_for_some_at_their_own_times(monkeypatch):
+    monkeypatch.setattr(splits, "TIME_QUESTIONS", 2)
+    split = SPLITS["time"](in_order("ann:a ann:b " * 18 + "bob:z ann:y ann:z bob:a"))
+    assert arriving(split) == [
+        ("bob", "z", ""),
+        ("ann", "y", "babab"),
+        ("ann", "z", "ababy"),
+        ("bob", "a", "z"),
+    ]
+    for label, route in {"/sequence/next": "next", "/recommend": "recommend"}.items():
+        assert [
+            (one.person, one.arrived, one.query.timestamp, one.query.route)
+            for one in split.questions[label]
+        ] == [("bob", 0, 36, route), ("ann", 2, 38, route)]
+    listable = ["".join(split.catalogue[: split.listable(arrived)]) for arrived in range(4)]
+    assert listable == ["ab", "abz", "abzy", "abzy"]
+
+
+def test_sampled_negatives_are_items_that_have_appeared():
+    split = SPLITS["time"](in_order("ann:a " * 27 + "bob:x cy:y di:z"))
+    sampled = with_sampled_negatives(split.questions["/recommend"], split)
+    assert ["".join(one.query.candidates) for one in sampled] == ["ax", "axy", "axyz"]
 
 
 def test_time_keeps_one_instant_together_and_works_by_order_alone():

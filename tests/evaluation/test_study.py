@@ -19,6 +19,7 @@ from tests.evaluation.tables import dataset
 from tests.synthetic import shop
 
 BRIEF = configured("default", SHORT)
+ON_EVERY_HISTORY = ["GENET", "popularity", "own history", "item neighbours"]
 
 
 def with_other_answers(data, name):
@@ -59,6 +60,13 @@ def test_new_items_are_posted_before_the_questions_are_asked():
     assert whole.results["popularity"].new_share == 0
 
 
+def test_data_without_times_is_split_by_leaving_one_out():
+    data = shop()
+    untimed = replace(data, events=data.events.with_columns(timestamp=pl.lit(None, pl.Float64)))
+    study = next(evaluate(untimed, BRIEF, progress=False))
+    assert (study.split, list(study.results)) == ("leave-one-out", ON_EVERY_HISTORY)
+
+
 def test_a_split_that_the_data_cannot_fill_is_refused_before_any_training():
     with pytest.raises(DataError, match="new-items split, which needs enough items"):
         next(evaluate(dataset({"ann": "abc"}), BRIEF, ["leave-one-out", "new-items"]))
@@ -79,7 +87,8 @@ def test_the_command_prints_a_table_and_writes_json_and_a_page(shop_data, tmp_pa
         who: result["groups"]["all"]["metrics"]["NDCG@10"]
         for who, result in studies["/sequence/next"].items()
     }
-    assert list(ndcg) == ["GENET", "popularity", "own history", "item neighbours"]
+    assert {study["split"] for study in report["studies"]} == {"time"}
+    assert list(ndcg) == [*ON_EVERY_HISTORY, "live trending", "live sequential rules"]
     assert ndcg["GENET"]["mean"] > ndcg["popularity"]["mean"] + ndcg["GENET"]["margin"]
 
     page = (out / "evaluation.html").read_text()

@@ -43,23 +43,29 @@ def baselines(split: Split) -> dict[str, ListMaker]:
 def ranking(split: Split, scorer: Scorer, repeats: bool | None = None) -> ListMaker:
     """A list-maker from scores [queries, items], in the order of `split.catalogue`.
 
-    Unless `repeats` says otherwise, seen items are left out where people seldom repeat.
+    Unless `repeats` says otherwise, seen items are left out where people seldom repeat. It hears
+    of nobody else's events, so an item that no table names is listed only for those who had it.
     """
-    ids = np.array(split.catalogue, dtype=object)
-    columns = {item: column for column, item in enumerate(split.catalogue)}
-    if repeats is None:
-        repeats = split.corpus.repeats
+    listable = split.listable(0)
+    return lambda queries: [
+        top(split, query, scores, listable, repeats)
+        for query, scores in zip(queries, scorer(queries), strict=True)
+    ]
 
-    def top(query: Query, scores: Scores) -> Listing:
-        eligible = np.full(len(ids), query.candidates is None)
-        eligible[_known(query.candidates or (), columns)] = True
-        if not repeats:
-            eligible[_known(split.history(query), columns)] = False
-        best = np.flatnonzero(eligible)
-        best = best[_largest(scores[best], query.k)]
-        return Listing(ids[best].tolist(), scores[best].tolist(), "history")
 
-    return lambda queries: list(map(top, queries, scorer(queries)))
+def top(
+    split: Split, query: Query, scores: Scores, listable: int, repeats: bool | None = None
+) -> Listing:
+    """The best among the catalogue's first `listable` items and, with repeats, the person's own."""
+    eligible = np.zeros(len(scores), np.bool_)
+    eligible[:listable] = True
+    own = _known(split.history(query), split.columns)
+    eligible[own] = split.repeats if repeats is None else repeats
+    best = np.flatnonzero(eligible)
+    if query.candidates is not None:
+        best = best[np.isin(best, _known(query.candidates, split.columns))]
+    best = best[largest(scores[best], query.k)]
+    return Listing([split.catalogue[column] for column in best], scores[best].tolist(), "history")
 
 
 class Past:
@@ -67,7 +73,7 @@ class Past:
 
     def __init__(self, split: Split) -> None:
         self._split = split
-        self._columns = {item: column for column, item in enumerate(split.catalogue)}
+        self._columns = split.columns
         self._column = pl.col("item_id").replace_strict(self._columns, return_dtype=pl.Int64)
         popularity, self._shares = split.corpus.log.popularity, np.zeros(len(self._columns))
         self._shares[_known(split.corpus.item_ids, self._columns)] = popularity / popularity.sum()
@@ -154,7 +160,7 @@ def _known(items: Iterable[str], columns: dict[str, int]) -> list[int]:
     return [columns[item] for item in items if item in columns]
 
 
-def _largest(values: Scores, k: int) -> NDArray[np.intp]:
+def largest(values: Scores, k: int) -> NDArray[np.intp]:
     """The positions of the k largest values, largest first."""
     chosen = np.argpartition(-values, k)[:k] if len(values) > k else np.arange(len(values))
     return chosen[np.argsort(-values[chosen], kind="stable")]

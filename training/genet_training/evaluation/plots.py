@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from genet_training.evaluation.study import Study
 
-COLOURS = ("#2458d3", "#9aa3b2", "#e69f00", "#009e73", "#cc79a7")
+COLOURS = ("#2458d3", "#9aa3b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 
 
 def by_group(study: Study) -> str:
@@ -51,6 +51,6 @@ def _data_url(axes: Axes) -> str:
     figure, svg = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None
     axes.set_ylim(bottom=0)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=8.5)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=8.5)
     figure.savefig(svg, format="svg")
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,15 +1,17 @@
 """Held-out events, put as queries with known answers."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from genet_core.model.trends import PREVIOUS
 from genet_core.query import Event, Query, Route
 from genet_training.data.corpus import Corpus, index
 from genet_training.data.dataset import ITEMS, Dataset
@@ -18,28 +20,63 @@ PERSON = ("user_id", "anonymous")
 NEGATIVES = 99
 
 
+class Arrival(NamedTuple):
+    """An event that comes after training, with its person's last few items, oldest first."""
+
+    person: tuple[str, bool]
+    event: Event
+    before: Sequence[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
-    """`repeated` are the answers that this person had before; `history` counts earlier events."""
+    """`repeated` are the answers that this person had before; `history` counts earlier events.
+
+    It is asked when the first `arrived` of the split's `arrivals` have come, and no others.
+    """
 
     person: str
     query: Query
     answers: frozenset[str]
     repeated: frozenset[str] = frozenset()
     history: int = 0
+    arrived: int = 0
 
 
 @dataclass(frozen=True)
 class Split:
-    """What to train on, the items that arrive after training, and named sets of questions."""
+    """What to train on, named sets of questions, and the items and events that come later."""
 
     train: Dataset
     questions: dict[str, list[Question]]
     new_items: pl.DataFrame = field(default_factory=ITEMS.to_frame)
+    arrivals: Sequence[Arrival] = ()
 
     @cached_property
     def catalogue(self) -> list[str]:
-        """Every item that a list may hold."""
+        """Every item that a list may ever hold. The `latecomers` stand last, in their order."""
+        return [*self._named, *self.latecomers]
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each item's place in the `catalogue`."""
+        return {item: column for column, item in enumerate(self.catalogue)}
+
+    @cached_property
+    def latecomers(self) -> dict[str, int]:
+        """The items that only `arrivals` name, each with the place of its first one."""
+        named, firsts = set(self._named), dict[str, int]()
+        for place, arrival in enumerate(self.arrivals):
+            if arrival.event.item_id not in named:
+                firsts.setdefault(arrival.event.item_id, place)
+        return firsts
+
+    def listable(self, arrived: int) -> int:
+        """How many of the `catalogue`'s first items a list may hold after so many arrivals."""
+        return bisect_left(self.catalogue, arrived, key=lambda item: self.latecomers.get(item, -1))
+
+    @cached_property
+    def _named(self) -> list[str]:
         tables = (self.train.events, self.train.items, self.new_items)
         return pl.concat([table["item_id"] for table in tables]).unique().sort().to_list()
 
@@ -47,6 +84,11 @@ class Split:
     def corpus(self) -> Corpus:
         """The training data, numbered and weighed as training does it."""
         return index(self.train)
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether people come back to items in the training data."""
+        return self.corpus.repeats
 
     @cached_property
     def histories(self) -> dict[str, list[str]]:
@@ -60,32 +102,45 @@ class Split:
         return [*trained, *(event.item_id for event in query.events)]
 
 
-def one_a_person(events: pl.DataFrame, route: Route) -> list[Question]:
+def arrivals(events: pl.DataFrame, live: pl.Expr) -> list[Arrival]:
+    """Everyone's events for which `live` holds, in order."""
+    earlier = (pl.col("item_id").shift(back).over(PERSON) for back in range(PREVIOUS, 0, -1))
+    told = events.with_columns(before=pl.concat_list(earlier)).filter(live)
+    rows = told.select(*PERSON, pl.col("before").list.drop_nulls(), *Event._fields).iter_rows()
+    return [
+        Arrival((user_id, anonymous), Event(*event), before)
+        for user_id, anonymous, before, *event in rows
+    ]
+
+
+def one_a_person(events: pl.DataFrame, route: Route, arrived: int = 0) -> list[Question]:
     """Ask each person once for all their events marked `answer`, given all their others."""
     questions = []
     for person, rows in _people(events):
-        past = [(event, trained) for event, trained, answer in rows if not answer]
-        answers = frozenset(event.item_id for event, _, answer in rows if answer)
+        past = [(event, trained) for event, trained, answer, _ in rows if not answer]
+        answers = frozenset(event.item_id for event, _, answer, _ in rows if answer)
         repeated = answers.intersection(event.item_id for event, _ in past)
         query = _query(person, route, [event for event, trained in past if not trained])
-        questions.append(Question(person[0], query, answers, repeated, len(past)))
+        questions.append(Question(person[0], query, answers, repeated, len(past), arrived))
     return questions
 
 
 def one_an_event(events: pl.DataFrame) -> list[Question]:
-    """Ask for each event marked `answer`, given that person's events before it."""
+    """Ask for each event marked `answer` at its own time, when all before it have arrived."""
     questions = []
     for person, rows in _people(events):
         had: set[str] = set()
         live: list[Event] = []
-        for position, (event, trained, answer) in enumerate(rows):
+        for position, (event, trained, answer, arrived) in enumerate(rows):
             if answer:
-                answers, query = frozenset([event.item_id]), _query(person, "next", live)
-                questions.append(Question(person[0], query, answers, answers & had, position))
+                answers = frozenset([event.item_id])
+                query = replace(_query(person, "next", live), timestamp=event.timestamp)
+                repeated = answers & had
+                questions.append(Question(person[0], query, answers, repeated, position, arrived))
             had.add(event.item_id)
             if not trained:
                 live.append(event)
-    return questions
+    return sorted(questions, key=lambda question: question.arrived)
 
 
 def asking(questions: Sequence[Question], **changes: Any) -> list[Question]:
@@ -100,7 +155,9 @@ def with_sampled_negatives(
     random, sampled = Random(seed), []
     for question in questions:
         had = question.answers.union(split.history(question.query))
-        drawn = random.sample(split.catalogue, min(NEGATIVES + len(had), len(split.catalogue)))
+        listable = split.listable(question.arrived)
+        columns = random.sample(range(listable), min(NEGATIVES + len(had), listable))
+        drawn = (split.catalogue[column] for column in columns)
         negatives = islice((item for item in drawn if item not in had), NEGATIVES)
         sampled += asking([question], candidates=sorted([*question.answers, *negatives]))
     return sampled
@@ -108,16 +165,19 @@ def with_sampled_negatives(
 
 def _people(
     events: pl.DataFrame,
-) -> Iterator[tuple[tuple[str, bool], list[tuple[Event, bool, bool]]]]:
-    """The events of each person who is asked, with whether each is trained and an answer.
+) -> Iterator[tuple[tuple[str, bool], list[tuple[Event, bool, bool, int]]]]:
+    """The events of each person who is asked, with whether each is trained and an answer, and
+    how many of everyone's events before it are not trained.
 
     A model keeps no history of an anonymous session, so all its events go into the query.
     """
-    asked = events.filter(pl.col("answer").any().over(PERSON))
-    columns = asked.select(*PERSON, "trained", "answer", *Event._fields)
+    counted = events.with_columns(arrived=(~pl.col("trained")).cum_sum().shift(fill_value=0))
+    asked = counted.filter(pl.col("answer").any().over(PERSON))
+    columns = asked.select(*PERSON, "trained", "answer", "arrived", *Event._fields)
     people = defaultdict(list)
-    for user_id, anonymous, trained, answer, *event in columns.iter_rows():
-        people[user_id, anonymous].append((Event(*event), trained and not anonymous, answer))
+    for user_id, anonymous, trained, answer, arrived, *event in columns.iter_rows():
+        row = Event(*event), trained and not anonymous, answer, arrived
+        people[user_id, anonymous].append(row)
     yield from people.items()
 
 

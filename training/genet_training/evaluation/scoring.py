@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from genet_core.errors import DataError
 from genet_core.query import Listing, Query
 from genet_training.evaluation.questions import Question, Split
+from genet_training.evaluation.replay import Live, replayed
 from genet_training.metrics import Estimate, estimate, ndcg, ranks, recall
 
 ListMaker = Callable[[Sequence[Query]], Sequence[Listing]]
@@ -50,13 +51,19 @@ class _Outcome(NamedTuple):
     answers: int
 
 
-def score(make_lists: ListMaker, questions: Sequence[Question], split: Split) -> Result:
+def score(make_lists: ListMaker | Live, questions: Sequence[Question], split: Split) -> Result:
+    """A `Live` recommender is told of everyone's events. A function has only the queries."""
     if not questions:
         raise DataError("there are no questions to score")
-    listings = list(_listings(make_lists, questions))
+    if isinstance(make_lists, Live):
+        questions = sorted(questions, key=lambda question: question.arrived)
+        turns = replayed(make_lists, questions, split)
+        listings = [one for follower, due in turns for one in _listings(follower.lists, due)]
+    else:
+        listings = list(_listings(make_lists, questions))
     groups = _outcomes(questions, listings)
     shown = [item for listing in listings for item in listing.item_ids[: CUTOFFS[0]]]
-    new = set(split.new_items["item_id"])
+    new = {*split.new_items["item_id"], *split.latecomers}
     return Result(
         groups={name: _group(outcomes) for name, outcomes in groups.items() if outcomes},
         coverage=len(set(shown)) / len(split.catalogue),

@@ -8,13 +8,31 @@ from functools import partial
 import polars as pl
 
 from genet_training.data.dataset import Dataset
-from genet_training.evaluation.questions import PERSON, Split, asking, one_a_person, one_an_event
+from genet_training.evaluation.questions import (
+    PERSON,
+    Question,
+    Split,
+    arrivals,
+    asking,
+    one_a_person,
+    one_an_event,
+)
 
 TIME_QUESTIONS = 10_000
+LEAST_TRAINED = (
+    0.8  # Times are too coarse where a cut between two leaves a smaller share before it.
+)
 _LENGTH = pl.len().over(PERSON)
 _FROM_END = _LENGTH - 1 - pl.int_range(pl.len()).over(PERSON)
 
 Chooser = Callable[[pl.Series], list[str]]
+
+
+def default_split(dataset: Dataset) -> str:
+    """The split in time where the events have times that are fine enough for it."""
+    times = dataset.events["timestamp"]
+    timed = times.count() > 0 and _cut_in_time(times) >= LEAST_TRAINED * len(times)
+    return "time" if timed else "leave-one-out"
 
 
 def leave_one_out(dataset: Dataset) -> Split:
@@ -23,9 +41,9 @@ def leave_one_out(dataset: Dataset) -> Split:
     events = dataset.events.with_columns(
         trained=~long_enough | (_FROM_END >= 2), answer=long_enough & (_FROM_END == 0)
     )
-    questions = one_a_person(events, "next")
-    routes = {"/sequence/next": questions, "/recommend": asking(questions, route="recommend")}
-    return Split(_trained(dataset, events), routes)
+    live = arrivals(events, ~pl.col("trained") & ~pl.col("answer"))
+    questions = one_a_person(events, "next", arrived=len(live))
+    return Split(_trained(dataset, events), _by_both_routes(questions), arrivals=live)
 
 
 def top_n(dataset: Dataset) -> Split:
@@ -36,16 +54,14 @@ def top_n(dataset: Dataset) -> Split:
 
 
 def in_time(dataset: Dataset) -> Split:
-    """Train on the first 90% of all events, and predict later ones, evenly spaced, one by one."""
-    row, times = pl.int_range(pl.len()), dataset.events["timestamp"]
-    cut = len(times) * 9 // 10
-    if not times.has_nulls():
-        cut = times.search_sorted(times[cut], side="left")  # Events of one instant stay together.
-    stride = -(-(len(times) - cut) // TIME_QUESTIONS)
+    """Train on the first 90% of all events, and replay the rest. Evenly spaced ones are asked."""
+    row, cut = pl.int_range(pl.len()), _cut_in_time(dataset.events["timestamp"])
+    stride = max(1, -(-(len(dataset.events) - cut) // TIME_QUESTIONS))
     events = dataset.events.with_columns(
         trained=row < cut, answer=(row >= cut) & ((row - cut) % stride == 0)
     )
-    return Split(_trained(dataset, events), {"/sequence/next": one_an_event(events)})
+    live = arrivals(events, ~pl.col("trained"))
+    return Split(_trained(dataset, events), _by_both_routes(one_an_event(events)), arrivals=live)
 
 
 def new_items(dataset: Dataset, choose: Chooser) -> Split:
@@ -91,6 +107,19 @@ def rarest_hundredth(ids: pl.Series) -> list[str]:
     counts: Iterable[tuple[str, int]] = ids.value_counts().iter_rows()
     ranked = sorted(counts, key=lambda counted: (counted[1], _hash(counted[0])))
     return sorted(id_ for id_, _ in ranked[: -(-len(ranked) // 100)])
+
+
+def _cut_in_time(times: pl.Series) -> int:
+    """How many events are trained on. Those of one instant stay together."""
+    cut = len(times) * 9 // 10
+    if not times.count():
+        return cut
+    filled = times.fill_null(strategy="forward").fill_null(strategy="backward")
+    return int(filled.search_sorted(filled[cut], side="left"))
+
+
+def _by_both_routes(questions: list[Question]) -> dict[str, list[Question]]:
+    return {"/sequence/next": questions, "/recommend": asking(questions, route="recommend")}
 
 
 def _hash(id_: str) -> int:

@@ -5,15 +5,15 @@ from random import Random
 
 from pydantic import BaseModel
 
-from genet_core.engine import Engine
 from genet_core.errors import DataError
-from genet_core.model.model import Model
-from genet_core.query import Listing
 from genet_training.data.dataset import Dataset
 from genet_training.evaluation.baselines import baselines
+from genet_training.evaluation.live_baselines import live_baselines
 from genet_training.evaluation.questions import Question, Split, with_sampled_negatives
+from genet_training.evaluation.replay import Live
 from genet_training.evaluation.scoring import CONTRASTS, ListMaker, Result, score
-from genet_training.evaluation.splits import SPLITS
+from genet_training.evaluation.serving import served
+from genet_training.evaluation.splits import SPLITS, default_split
 from genet_training.pipeline import train
 from genet_training.recipes import Recipe
 
@@ -49,29 +49,23 @@ class Study(BaseModel, frozen=True):
 def evaluate(
     dataset: Dataset,
     recipe: Recipe,
-    splits: Sequence[str] = ("leave-one-out",),
+    splits: Sequence[str] = (),
     sampled: bool = False,
     progress: bool = True,
 ) -> Iterator[Study]:
-    """One training a split. `sampled` adds the paper's protocol to each."""
-    for name, split in [(name, _cut(dataset, name)) for name in dict.fromkeys(splits)]:
+    """One training a split, by default `default_split`. `sampled` adds the paper's protocol."""
+    names = dict.fromkeys(splits or [default_split(dataset)])
+    for name, split in [(name, _cut(dataset, name)) for name in names]:
         model = train(split.train, recipe, progress=progress).model
-        makers = {"GENET": served(model, split), **baselines(split)}
+        makers: dict[str, ListMaker | Live] = {"GENET": served(model, split), **baselines(split)}
+        if name == "time":
+            makers |= live_baselines(split)
         sets = {label: _capped(questions) for label, questions in split.questions.items()}
         if sampled:
             sets[SAMPLED] = with_sampled_negatives(next(iter(sets.values())), split)
         for label, questions in sets.items():
             results = {who: score(maker, questions, split) for who, maker in makers.items()}
             yield Study(split=name, questions=label, results=results)
-
-
-def served(model: Model, split: Split) -> ListMaker:
-    """The engine that the service runs, with exact search, once the new items are posted."""
-    engine = Engine(model)
-    for item_id, *values in split.new_items.iter_rows():
-        attributes = dict(zip(split.new_items.columns[1:], values, strict=True))
-        engine.catalogue.put(item_id, attributes, None)
-    return lambda queries: [one for one in engine.answer(queries) if isinstance(one, Listing)]
 
 
 def _cut(dataset: Dataset, name: str) -> Split:
