@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from genet_core.compiled.vocabulary import Vocabulary
+from genet_core.catalogue.live_counts import Signals
 from genet_core.engine import Engine
 from genet_core.query import Event, Query
 from genet_core.retrieval.search import exact_searches
@@ -123,6 +124,7 @@ def test_new_items_take_at_most_every_fourth_place_until_old_ones_run_out(engine
 def test_first_events_place_an_item_and_are_kept_until_it_arrives(engine):
     for first in range(3, 60, 6):
         engine.catalogue.observe("blank", [f"i{first}", f"i{first + 6}"])
+        engine.catalogue.counts.add(Signals.of([(first, "blank", [f"i{first}", f"i{first + 6}"])]))
     engine.catalogue.put("blank")
     engine.catalogue.put("unmet")
     query = Query(user_id="u3", candidates=["unmet", "blank"])

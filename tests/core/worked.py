@@ -134,7 +134,7 @@ def _model(records):
 
 
 def candidates(offered=(), quotas=None, history=HISTORY, k=0, repeats=True, people=1):
-    """What the pipeline gives for that many copies of the person, an hour after their last event."""
+    """What the pipeline gives for so many copies of the person, an hour after their last event."""
     item_table = _item_table()
     model, events = _model(item_table.records), np.array(history * people).reshape(-1, 3)
     batch = UserBatch(

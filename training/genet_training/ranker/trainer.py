@@ -8,7 +8,7 @@ from genet_core.compiled.arrays import Floats, Mask
 from genet_core.compiled.unrolling import parameters
 from genet_core.model.model import Model
 from genet_core.model.weights import NEW_ITEM_HEADS, Head, Ranker
-from genet_core.ranking.features import person, present, rhythms
+from genet_core.ranking.features import person, rhythms
 from genet_core.ranking.ranker import scored_for_one
 from genet_core.retrieval.sources import SOURCE_NAMES
 from genet_training import priors
@@ -32,7 +32,6 @@ MISSING_SCORE = -1e3  # fills a top list that has too few candidates
 # without what would shift all of one person's new items alike.
 _NOT_FOR_NEW = [
     *("sequence", "like_last", "taste", "trained"),
-    *parameters(present.live_counts),
     *parameters(rhythms.pause),
     *parameters(person.leanings),
     *parameters(person.pace),
