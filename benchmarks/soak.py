@@ -89,6 +89,9 @@ def report(service: Any, redis: Any, seconds: list[float]) -> dict[str, Any]:
         "workers_mib": [worker.memory_info().rss >> 20 for worker in service.workers()],
         "open_files": [worker.num_fds() for worker in service.workers()],
         "redis_mib": round(redis.client.info("memory")["used_memory"] / 2**20, 1),
+        "longest_stalls_ms": {
+            cause.decode(): longest for cause, _, _, longest in redis.client.latency_latest()
+        },
     }
 
 
@@ -96,9 +99,16 @@ def soak(source: Path, minutes: float, rate: float) -> None:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         models = shutil.copytree(
-            source, scratch / "models", ignore=shutil.ignore_patterns("live.*")
+            source, scratch / "models", ignore=shutil.ignore_patterns("live.*", "archive")
         )
-        durable = "--appendonly", "yes", "--appendfsync", "always"
+        durable = (
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            "always",
+            "--latency-monitor-threshold",
+            "20",
+        )
         redis = stack.enter_context(RedisServer(scratch / "redis", *durable))
         service = stack.enter_context(Service(models, "--workers", "2", "--redis", redis.url))
         traffic, everything = Traffic(service), list[float]()

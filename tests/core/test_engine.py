@@ -4,8 +4,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from genet_core.compiled.vocabulary import Vocabulary
 from genet_core.catalogue.live_counts import Signals
+from genet_core.compiled.vocabulary import Vocabulary
 from genet_core.engine import Engine
 from genet_core.query import Event, Query
 from genet_core.retrieval.search import exact_searches

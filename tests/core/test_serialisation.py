@@ -69,7 +69,15 @@ def test_the_stored_order_makes_no_difference(model, retrieval, tmp_path, seed):
 @pytest.mark.parametrize(
     ("kind", "name", "zeroed"),
     [
-        ("features", "sequence", {"ranker.linear": np.s_[:, 0], "ranker.first": np.s_[:, 0]}),
+        (
+            "features",
+            "sequence",
+            {
+                "ranker.linear": np.s_[:, 0],
+                "ranker.first": np.s_[:, 0],
+                "ranker.bounds": np.s_[..., 0],
+            },
+        ),
         ("sources", "sequence", {"quotas": np.s_[:, 0]}),
         ("statistics", "taste_norm", {"records": np.s_[:, -2]}),
         ("spaces", "sequence", {"records": np.s_[:, :64]}),

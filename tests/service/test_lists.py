@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from genet_core.catalogue.live_counts import Signals
 from genet_core.engine import Engine
 from genet_core.query import Event, Query
 from genet_core.serialisation.folder import load_model
+from tests.service.processes import PATIENT
 
 ITEMS = [f"i{n}" for n in range(240)]
 ASKS = [
@@ -94,15 +96,17 @@ def test_one_event_at_a_time_equals_replaying_them(service, fresh):
             assert len({item["item_id"] for item in stepped["items"]} & set(replayed)) >= 9
 
 
-def test_the_service_answers_as_the_engine_does(service, shop_model, fresh):
-    user, events = fresh(), [Event(f"i{n}", 1.7e9 + n, "view", None) for n in (4, 9, 4, 30)]
-    for event in events:
-        service.post("/events", events=[{"user_id": user, **event._asdict()}])
-        service.post("/sequence/next", user_id=user)
-    engine = Engine(load_model(shop_model))
-    for path, route in (("/recommend", "recommend"), ("/sequence/next", "next")):
-        expected = engine.ask(Query(route, events=events, candidates=ITEMS))
-        assert service.ids(path, user_id=user, candidates=ITEMS) == expected.item_ids
+def test_the_service_answers_as_the_engine_does(new_service, shop_model):
+    events = [Event(f"i{n}", 1.7e9 + n, "view", None) for n in (4, 9, 4, 30)]
+    engine, ids = Engine(load_model(shop_model)), [event.item_id for event in events]
+    engine.catalogue.counts.add(Signals.of([(1, id_, ids[:n]) for n, id_ in enumerate(ids)]))
+    with new_service(*PATIENT) as service:
+        for event in events:
+            service.post("/events", events=[{"user_id": "ann", **event._asdict()}])
+            service.post("/sequence/next", user_id="ann")
+        for path, route in (("/recommend", "recommend"), ("/sequence/next", "next")):
+            expected = engine.ask(Query(route, events=events, candidates=ITEMS))
+            assert service.ids(path, user_id="ann", candidates=ITEMS) == expected.item_ids
 
 
 def test_opposite_events_give_different_lists_at_once(service, fresh):

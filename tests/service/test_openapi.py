@@ -54,7 +54,7 @@ def test_the_reference_names_every_route_and_field(service):
 def test_every_body_has_an_example_that_works(service):
     document = service.http.get("/openapi.json").json()
     posts = {path: item["post"] for path, item in document["paths"].items() if "post" in item}
-    assert len(posts) == 6
+    assert len(posts) == 7
     for path, operation in posts.items():
         name = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"]
         service.post(path, **document["components"]["schemas"][name.split("/")[-1]]["examples"][0])

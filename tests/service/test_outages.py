@@ -142,6 +142,9 @@ def test_every_key_expires_or_is_capped(service, redis):
     assert redis.client.zcard("genet:{64}:changes") < 100
     assert kinds <= {
         "kinds",
+        "signals",
+        "snapshots",
+        "snapshot",
         "clock",
         "changes",
         "log",

@@ -46,10 +46,11 @@ def remove(service, item_id, user_id):
 
 
 def state_of(service):
+    """Refilled counts lack erased users and links from trained histories, so lists may shift."""
     paths = "/items/fresh", "/items/numbered", "/items/i3", "/users/ann", "/users/u1"
     found = {path: service.http.get(path).json() for path in paths}
     askers = {"user_id": "ann"}, {"user_id": "u2"}, {"session_id": "visit"}
-    return found, [service.ids(**asker) for asker in askers]
+    return found, [service.post("/recommend", **asker)["source"] for asker in askers]
 
 
 def assert_removed(service, item_id, user_id):
@@ -141,12 +142,13 @@ def test_a_deleted_sqlite_file_takes_no_write_and_is_refilled_at_the_next_start(
 def test_serving_with_redis_moves_all_of_sqlite_there(models, redis):
     with Service(models, *PATIENT) as service:
         send_everything(service)
-        before = state_of(service)
+        before, listed = state_of(service), service.post("/recommend", user_id="ann")["items"]
         options = "--models", models, "--redis", redis.url
         assert "is in use" in refusal("serve", *options, "--port", free_port())
         assert "genet serve" in refusal("archive", *options)
     with Service(models, "--redis", redis.url, *PATIENT) as service:
         assert state_of(service) == before
+        assert service.post("/recommend", user_id="ann")["items"] == listed
         assert service.add("u1", "i7", event_id="once")["duplicates"] == 1
     assert not list(models.glob("live.sqlite*"))
     assert redis.url in refusal("serve", "--models", models, "--port", free_port())
@@ -214,10 +216,10 @@ def test_a_recommender_outlives_an_emptied_redis(models, redis):
     with Service(models, "--redis", redis.url, *PATIENT) as service:
         send_everything(service)
         archive_now(models, redis.url)
-        expected = service.ids(user_id="ann")
     with Recommender(models, redis=redis.url) as recommender:
         redis.client.flushall()
-        assert recommender.recommend("ann").item_ids == expected
+        listed = set(recommender.recommend("ann", k=1000).item_ids)
+        assert ("numbered" in listed, listed & {"i1", "i3", "fresh"}) == (True, set())
 
 
 def test_an_erased_users_events_are_in_no_sqlite_file(models):

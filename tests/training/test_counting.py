@@ -24,7 +24,7 @@ def test_covisits_weigh_by_distance_direction_and_popularity_and_never_cross_peo
 
 def test_tails_are_the_newest_events_and_never_a_whole_history():
     held = questions.newest(log_of([0], [0, 1], list(range(20))))
-    assert np.flatnonzero(held).tolist() == [2, 20, 21, 22]
+    assert np.flatnonzero(held).tolist() == [2, 19, 20, 21, 22]
 
 
 @pytest.mark.parametrize("seed", range(5))

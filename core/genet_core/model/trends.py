@@ -5,10 +5,13 @@ waits to be served, and a few events after either are still only a few. The same
 same order always give the same counts.
 """
 
+import math
+import mmap
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from genet_core.compiled.arrays import Floats, Ints
 from genet_core.compiled.decorators import inner, kernel
@@ -76,18 +79,24 @@ class SavedTrends(NamedTuple):
 
 
 def blank_trends(slots: int, half_life: float, linked: int = LINKED_ITEMS) -> Trends:
-    """The large arrays take memory only where they are written to."""
     return Trends(
         clock=np.array([0, 0, 0, half_life], np.float64),
-        tallies=np.zeros((slots, len(Tally))),
-        people=np.zeros((slots, REMEMBERED), np.uint16),
+        tallies=_untouched((slots, len(Tally)), np.float64),
+        people=_untouched((slots, REMEMBERED), np.uint16),
         loads=np.zeros((TAGS, 2)),
         leaders=np.full((SCALES, LEADERS), -1, np.int32),
         heights=np.full((SCALES, LEADERS), UNRANKED),
-        owners=np.zeros((linked, 2)),
-        links=np.zeros((linked, LINKS), np.int32),
-        strengths=np.zeros((linked, 2, LINKS), np.float32),
+        owners=_untouched((linked, 2), np.float64),
+        links=_untouched((linked, LINKS), np.int32),
+        strengths=_untouched((linked, 2, LINKS), np.float32),
     )
+
+
+def _untouched(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that take memory only where they are written to. `np.zeros` may clear used memory."""
+    size = math.prod(shape)
+    pages = mmap.mmap(-1, max(size * np.dtype(dtype).itemsize, 1), flags=mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, dtype, size).reshape(shape)
 
 
 def saved(trends: Trends) -> SavedTrends:

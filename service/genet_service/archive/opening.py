@@ -13,7 +13,7 @@ from genet_service.archive.keeper import Keeper
 from genet_service.archive.records import Location
 from genet_service.archive.refilling import has_archive
 from genet_service.store import sqlite
-from genet_service.store.location import DEFAULT_PREFIX, sqlite_file
+from genet_service.store.location import DEFAULT_PREFIX, open_store, sqlite_file
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,9 @@ def prepare_to_serve(versions: Versions, redis: str | None, prefix: str, session
             keeper.store.backlog()  # A Redis that is out of reach stops the move before it begins.
             _archive_for_good(versions, left)
         keeper.wait_until_mended()
+        if left:
+            with closing(open_store(versions.location, None)) as old:
+                old.signals.copy_to(keeper.store.signals)
         try:
             keeper.note(session_ttl=session_ttl)
         except OSError as error:

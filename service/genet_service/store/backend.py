@@ -104,10 +104,12 @@ def mark(bucket: int, key: str, ttl: int) -> Op:
     return "mark", bucket, key, ttl
 
 
-def insert(key: str, given: Sequence[Sequence[Any]], *, cap: int, ttl: int) -> Op:
+def insert(
+    bucket: int, key: str, given: Sequence[Sequence[Any]], cap: int = 2**31, ttl: int = 0
+) -> Op:
     """Put rows in the key under the sequence numbers that they start with."""
     bodies = [(row[0], orjson.dumps(row).decode()) for row in given]
-    return "insert", bucket_of(key), key, bodies, cap, ttl
+    return "insert", bucket, key, bodies, cap, ttl
 
 
 def rows(bucket: int, key: str, after: int, limit: int) -> Op:

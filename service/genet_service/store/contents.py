@@ -124,7 +124,7 @@ def _history(owner: str, events: Sequence[LoggedEvent], session_ttl: int) -> Ite
             return
         events = _last_visit(events, session_ttl)
     rows = [layout.as_row(event) for event in events[-HISTORY_CAP:]]
-    yield backend.insert(owner, rows, cap=HISTORY_CAP, ttl=ttl)
+    yield backend.insert(bucket_of(owner), owner, rows, cap=HISTORY_CAP, ttl=ttl)
 
 
 def _left(event: LoggedEvent, ttl: int) -> int:

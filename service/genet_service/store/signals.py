@@ -130,6 +130,15 @@ class SignalLog:
         if expired:
             self._trim(min(entry.position for entry in kept))
 
+    def copy_to(self, other: "SignalLog") -> None:
+        """Replace the other log, in a store whose clock is past this one's."""
+        other.clear()
+        for key in (LOG, SNAPSHOTS, *(entry.key for entry in self._entries())):
+            after = 0
+            while rows := self._execute([backend.rows(SHARED, key, after, RECORDS_A_PAGE)])[0]:
+                other._execute([backend.insert(SHARED, key, rows)])
+                after = rows[-1][0]
+
     def clear(self) -> None:
         entries = self._entries()
         logs = [backend.drop(SHARED, key) for key in (LOG, TRIMMED)]
