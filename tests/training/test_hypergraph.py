@@ -41,10 +41,10 @@ def test_items_join_their_brand_and_shared_words_and_users_their_attributes():
     items = BRANDS.with_columns(title=pl.Series(["Red mug", "RED kettle", "Spoon"]))
     users = pl.DataFrame({"user_id": ["ann", "cy"], "country": [["IS"], ["IS"]]})
     assert members(items=items, users=users) == {
-        "category brand Acme": {"a", "b"},
-        "category brand Zed": {"c"},
+        "category brand acme": {"a", "b"},
+        "category brand zed": {"c"},
         "word title red": {"a", "b"},
-        "category country IS": {"ann", "cy"},
+        "category country is": {"ann", "cy"},
     }
 
 
