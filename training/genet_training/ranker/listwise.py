@@ -80,8 +80,9 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
         scores = start[lists] - level + correction(features.index_select(0, lists))
         return listwise(scores, targets[lists], stands_for[lists])
 
-    anchor = FIRM_ANCHOR if head in NEW_ITEM_HEADS.values() else ANCHOR
-    decay = float(np.clip(DECAY_LISTS / len(checked), *DECAYS))
+    anchor, decay = ANCHOR, float(np.clip(DECAY_LISTS / len(checked), *DECAYS))
+    if head in NEW_ITEM_HEADS.values():  # Their fixed rule is too poor to be pulled towards.
+        anchor, decay = FIRM_ANCHOR, DECAYS[0]
     live = Correction(*ranker.first[head].shape).to(run.device)
     averaged, adam = copy.deepcopy(live), Adam(live.parameters(), RATE, decay)
     learnt, checks = np.flatnonzero(~checked), run.tensor(np.flatnonzero(checked))
