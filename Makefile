@@ -6,27 +6,33 @@ export PATH := $(abspath $(VENV))/bin:$(abspath .tools)/bin:$(PATH)
 
 # torch and faiss each bundle an OpenMP runtime, so their tests run in separate processes.
 TORCH_TESTS := tests/training tests/evaluation
+SUITES := pytest-service pytest-core pytest-rest pytest-torch
 BIN := $(VENV)/bin
 
-.PHONY: demo test pytest pytest-torch pytest-bounds lint format test-oldest lock
+.PHONY: demo test pytest $(SUITES) lint format test-oldest lock
 
 demo: $(VENV)/.demo
 	$(BIN)/genet demo
 
 test: lint pytest
 
-# Two processes at a time, each on one thread: more threads than cores slow torch many times over.
+# Two suites at a time, each on one thread: more threads than cores slow torch many times over.
 pytest: export OMP_NUM_THREADS := 1
 pytest: $(VENV)/.dev
-	$(MAKE) --jobs=2 pytest-torch pytest-bounds
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(addprefix --ignore=,$(TORCH_TESTS))
+	$(MAKE) --jobs=2 --keep-going $(SUITES)
+
+pytest-service:
+	$(BIN)/pytest tests/service
+
+# Compiled code checks no bounds, so the core's tests run with the checks on.
+pytest-core:
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/core
+
+pytest-rest:
+	$(BIN)/pytest $(addprefix --ignore=,$(TORCH_TESTS) tests/core tests/service)
 
 pytest-torch:
 	$(BIN)/pytest $(TORCH_TESTS)
-
-# Compiled code checks no bounds, so the core's tests run once more with the checks on.
-pytest-bounds:
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/core
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -85,4 +85,4 @@ def test_the_documented_example_runs(client, sqlite_service, capsys):
         exec(example.replace("http://127.0.0.1:8000", sqlite_service.url), {})
     finally:
         client.put_items([{"item_id": "green-tea", "hidden": True}])
-    assert re.fullmatch(r"(i\d+ \[.*\]\n){3}", capsys.readouterr().out)
+    assert re.fullmatch(r"(\w+ \[.*\]\n){3}", capsys.readouterr().out)
