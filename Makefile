@@ -1,5 +1,6 @@
 # `make demo` and `make test` each set up all they need in .venv, at the versions in constraints.txt.
-PYTHON ?= python3
+# The pinned torch has no build for a later Python.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 export PATH := $(abspath $(VENV))/bin:$(abspath .tools)/bin:$(PATH)
@@ -55,7 +56,8 @@ test-oldest:
 lock:
 	rm -rf .venv-lock
 	$(MAKE) .venv-lock/.dev VENV=.venv-lock CONSTRAINTS=/dev/null
-	.venv-lock/bin/python -m pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	.venv-lock/bin/python -m pip freeze --exclude-editable | sed 's/+.*//' \
+		| grep -vE '^(nvidia-|cuda-|triton=)' > constraints.txt
 	rm -rf .venv-lock
 
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml $(VENV)/.torch
@@ -63,8 +65,8 @@ $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml $(VENV)/.torch
 	touch $@
 
 $(VENV)/.torch: constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"GENET needs Python 3.11 or newer; choose one with: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+		{ echo "GENET needs Python 3.14: install it, or name it with make PYTHON=PATH" >&2; exit 1; }
 	@PYTHONPATH=core $(PYTHON) -m genet_core.systems
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	scripts/install-torch $(BIN)/python $(CONSTRAINTS)

@@ -1,5 +1,5 @@
 # Two images: `--target train`, and the default `serve`, which has no torch.
-ARG BASE=python:3.12-slim-bookworm
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,14 +18,13 @@ if TYPE_CHECKING:
     from genet_training.data.dataset import Dataset
     from genet_training.recipes import Recipe
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 models_option = click.option(
     "--models", required=True, metavar="DIR", help="The models folder, or an object-store URL."
 )
 
 
-def recipe_options(command: Command) -> Command:
+def recipe_options[Command: Callable[..., Any]](command: Command) -> Command:
     """--recipe, --seed, --device and --set, which `read_inputs` takes."""
     recipe = click.option(
         "--recipe",
@@ -48,7 +47,7 @@ def recipe_options(command: Command) -> Command:
     return recipe(seed(device(settings(command))))
 
 
-def store_options(command: Command) -> Command:
+def store_options[Command: Callable[..., Any]](command: Command) -> Command:
     """--redis and --redis-prefix, which `live_store` takes."""
     redis = click.option(
         "--redis", metavar="URL", help="The Redis that DIR is served with, if any."
@@ -59,7 +58,7 @@ def store_options(command: Command) -> Command:
 
 def live_store(
     models: str, redis: str | None, prefix: str | None
-) -> AbstractContextManager["Keeper | None"]:
+) -> AbstractContextManager[Keeper | None]:
     """The live state that a models folder is served with, or None if it never was."""
     from genet_core.registry.versions import Versions
     from genet_service.archive.opening import open_served
@@ -74,8 +73,8 @@ def read_inputs(
     seed: int | None,
     device: str | None,
     settings: dict[str, Any],
-    kinds: Mapping["Side", Mapping[str, "Kind"]] = {},
-) -> tuple["Dataset", "Recipe"]:
+    kinds: Mapping[Side, Mapping[str, Kind]] = {},
+) -> tuple[Dataset, Recipe]:
     """The tables, and the recipe as genet.toml and then the command line change it."""
     from genet_training.data import read
     from genet_training.recipes import configured

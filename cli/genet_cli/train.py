@@ -74,21 +74,19 @@ def command(
         sys.exit(REFUSED)
 
 
-def _train(dataset: "Dataset", recipe: "Recipe", filed: int) -> "Candidate":
+def _train(dataset: Dataset, recipe: Recipe, filed: int) -> Candidate:
     """Importing torch takes seconds, which a mistake in the input should not have to wait for."""
     from genet_training.pipeline import train
 
     return train(dataset, recipe, filed=filed)
 
 
-def _summary(model: "Model") -> str:
+def _summary(model: Model) -> str:
     width = max(map(len, counts := model.metadata.summary))
     return "\n".join(["Built from:", *(f"  {k:<{width}}  {n:>11,}" for k, n in counts.items())])
 
 
-def _publish(
-    candidate: "Candidate", versions: "Versions", erased: list[str], **facts: Any
-) -> "Manifest":
+def _publish(candidate: Candidate, versions: Versions, erased: list[str], **facts: Any) -> Manifest:
     """The verdict comes last, as another version may have become current during the training."""
     from genet_core.serialisation.folder import save_model
 
@@ -110,8 +108,8 @@ def _publish(
 
 
 def _verdict(
-    candidate: "Candidate", versions: "Versions", current: str | None, erased: list[str]
-) -> "Verdict":
+    candidate: Candidate, versions: Versions, current: str | None, erased: list[str]
+) -> Verdict:
     """Against the current version or, if it is damaged, the one that the service falls back on."""
     if current is None:
         return candidate.verdict(None)
@@ -124,7 +122,7 @@ def _verdict(
         return candidate.verdict(None)
 
 
-def _readable(versions: "Versions", ids: list[str]) -> Iterator["Model"]:
+def _readable(versions: Versions, ids: list[str]) -> Iterator[Model]:
     from genet_core.serialisation.folder import load_model
 
     for version in ids:
@@ -144,7 +142,7 @@ def _add_indexes(folder: Path) -> None:
     click.echo(built.stdout, nl=False)
 
 
-def _conclude(manifest: "Manifest", versions: "Versions") -> None:
+def _conclude(manifest: Manifest, versions: Versions) -> None:
     version, current = manifest.version, versions.current()
     promote = f"genet models promote {version} --models {shlex.quote(versions.location)}"
     serving = f"Version {current} stays current." if current else "No version is current."

@@ -1,7 +1,7 @@
 """A typed client of the HTTP service. It checks each request against the service's own schemas."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Self, TypedDict, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -13,7 +13,6 @@ from genet_service import schemas
 from genet_service.refusals import refusals
 from genet_service.schemas import EventRow, ItemRow, ListReply, UserRow, WriteReply
 
-Reply = TypeVar("Reply", bound=BaseModel)
 Row = Mapping[str, Any]
 
 
@@ -123,7 +122,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _post(
+    def _post[Reply: BaseModel](
         self, path: str, schema: type[schemas.Body], fields: Row, reply: type[Reply]
     ) -> Reply:
         try:

@@ -51,7 +51,7 @@ def holds(found, recorded):
     if isinstance(recorded, dict):
         return all(key in found and holds(found[key], value) for key, value in recorded.items())
     if isinstance(recorded, list):
-        return len(found) == len(recorded) and all(map(holds, found, recorded))
+        return len(found) == len(recorded) and all(map(holds, found, recorded, strict=True))
     return found == recorded
 
 

@@ -145,7 +145,9 @@ class Assembler:
             active = self.graph.incidence(people)[:people, split:][log.lengths > 0]
             of_users = scaled(active.T, rows=1) @ parts.long_term.people[log.lengths > 0]
         audience, events = stats[:, Stat.AUDIENCE], np.expm1(stats[:, Stat.EVENTS])
-        above = (audience - audience.sum() / max(np.count_nonzero(audience), 1)) * (audience > 0)
+        above = (audience - audience.sum() / max(int(np.count_nonzero(audience)), 1)) * (
+            audience > 0
+        )
         pseudo = counting.LARGE_PSEUDO_COUNT
         return Hyperedges(
             taste=np.concatenate([parts.content, of_users]),

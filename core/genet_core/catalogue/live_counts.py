@@ -38,7 +38,7 @@ class Signals(NamedTuple):
     newest: float = 0  # the latest time of any event, in epoch seconds
 
     @classmethod
-    def of(cls, events: Sequence[tuple[int, str, Sequence[str]]], newest: float = 0) -> "Signals":
+    def of(cls, events: Sequence[tuple[int, str, Sequence[str]]], newest: float = 0) -> Signals:
         """From each event's tag, its item, and the items before it, oldest first."""
         places: dict[str, int] = {}
         rows = np.full((len(events), FIRST_PREVIOUS + PREVIOUS), -1, np.int32)

@@ -53,7 +53,7 @@ def _nearest(rows: Ints, vectors: Floats, queries: Floats, wanted: Ints) -> Ints
         for i, person in enumerate(asking):
             for item, score in enumerate(_dots(queries[person], vectors[four])):
                 scores[i, four, item] = score
-    found = np.full((len(queries), min(wanted.max(), len(rows))), -1, np.int64)
+    found = np.full((len(queries), min(int(wanted.max()), len(rows))), -1, np.int64)
     for i, person in enumerate(asking):
         for rank, place in enumerate(best(scores[i].ravel()[: len(rows)], wanted[person])):
             found[person, rank] = rows[place]

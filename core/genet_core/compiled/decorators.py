@@ -5,18 +5,17 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"fastmath": True, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
 _SOURCE = zlib.crc32(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py")))))
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, and cache the result under a digest of this whole package.
 
     Numba's own cache notices neither a change in another file that the function calls, nor
@@ -25,15 +24,15 @@ def kernel(function: _Function) -> _Function:
     function.__qualname__ += f"_{_SOURCE:08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
     jit = partial(numba.njit, function, nogil=True, **_OPTIONS)
     try:
-        return cast(_Function, jit(cache=True))
+        return cast(Function, jit(cache=True))
     except RuntimeError:  # Numba could write to none of the folders that it tries.
         _warn_once_of_no_cache()
-        return cast(_Function, jit(cache=False))
+        return cast(Function, jit(cache=False))
 
 
-def inner(function: _Function) -> _Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile as part of the kernels that call it. Called from Python, it runs as Python."""
-    return cast(_Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 @cache

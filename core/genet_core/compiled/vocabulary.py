@@ -30,7 +30,7 @@ class Strings:
     starts: Ints
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> "Strings":
+    def of(cls, strings: Sequence[str]) -> Strings:
         text = _packed(strings)
         return Strings(text, np.append(0, np.flatnonzero(text == _END) + 1))
 

@@ -60,7 +60,7 @@ class Joiner:
     regions: list[KDTree]
 
     @classmethod
-    def of(cls, scheme: Scheme) -> "Joiner":
+    def of(cls, scheme: Scheme) -> Joiner:
         return cls(scheme, [KDTree(centres) for centres in scheme.centres])
 
     def names(self, rows: Sequence[Attributes]) -> list[list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,8 +11,6 @@ from genet_core.compiled.arrays import Floats, Ints
 
 Files = Mapping[str, Any]
 """By file name: the array in each .npy file, and the bytes of each .json file."""
-
-_Record = TypeVar("_Record")
 
 
 def leaves(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -43,7 +41,7 @@ def read(folder: Path) -> Files:
     }
 
 
-def assembled(kind: type[_Record], files: Files, prefix: str = "") -> _Record:
+def assembled[Record](kind: type[Record], files: Files, prefix: str = "") -> Record:
     """The record that `write` made these files of. Raises KeyError for a missing one."""
     fields: dict[str, Any] = {}
     for field, hint in get_type_hints(kind).items():

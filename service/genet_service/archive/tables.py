@@ -42,7 +42,7 @@ class Live:
     events: pl.DataFrame = field(default_factory=EVENTS.to_frame)
     posted: Posted = field(default_factory=Posted)
 
-    def followed_by(self, later: Self) -> "Live":
+    def followed_by(self, later: Self) -> Live:
         """Both together, with each event once, and none that was erased or has moved to a user."""
         posted = self.posted.followed_by(later.posted)
         events = pl.concat([self.events, later.events]).unique(EVENT_KEY, keep="first")
@@ -53,7 +53,7 @@ class Live:
         events = events.join(moved, on=moved.columns, how="anti").filter(pl.col("seq") > through)
         return Live(events.sort("seq", "store", "bucket"), posted)
 
-    def up_to(self, store: str, marks: Marks) -> "Live":
+    def up_to(self, store: str, marks: Marks) -> Live:
         """Without this store's later events, which a run that began later may have archived."""
         mark = pl.col("bucket").replace_strict(marks, return_dtype=pl.Int64)
         later = (pl.col("store") == store) & (pl.col("seq") > mark)

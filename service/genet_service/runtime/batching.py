@@ -4,14 +4,11 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from time import perf_counter
-from typing import Generic, TypeVar
 
 from genet_service.errors import Unavailable
 from genet_service.telemetry import metrics
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-Waiting = tuple[Job, asyncio.Future[Result], float]
+type Waiting[Job, Result] = tuple[Job, asyncio.Future[Result], float]
 
 # Turns of the event loop between batches: to send the replies, to read the requests that arrived
 # meanwhile, and to queue them. Without these, busy clients settle into two half-sized batches.
@@ -25,7 +22,7 @@ def overloaded() -> Unavailable:
     return Unavailable("the service is past its capacity: try again shortly")
 
 
-class Batcher(Generic[Job, Result]):
+class Batcher[Job, Result]:
     """Runs one batch at a time. `handle` gives a result or an exception for each job."""
 
     def __init__(
@@ -69,7 +66,7 @@ class Batcher(Generic[Job, Result]):
             _settle(future, result)
 
 
-def _settle(future: asyncio.Future[Result], result: Result | Exception) -> None:
+def _settle[Result](future: asyncio.Future[Result], result: Result | Exception) -> None:
     if future.cancelled():
         return
     if isinstance(result, Exception):

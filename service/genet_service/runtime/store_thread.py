@@ -6,13 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from time import perf_counter
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 from genet_service.store.model import StoreUnavailable
 from genet_service.telemetry import metrics
-
-Arguments = TypeVarTuple("Arguments")
-Result = TypeVar("Result")
 
 PROMPT = 0.002  # The event loop itself waits this many seconds, within which most calls end.
 DEADLINE_STEPS = 4
@@ -25,7 +22,7 @@ class StoreThread:
     They also do when the `watcher`, another thread that calls more often, finds the store frozen.
     """
 
-    def __init__(self, name: str, deadline: float, watcher: "StoreThread | None" = None) -> None:
+    def __init__(self, name: str, deadline: float, watcher: StoreThread | None = None) -> None:
         self._watcher = watcher
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
         self._deadline = deadline
@@ -33,10 +30,14 @@ class StoreThread:
         self._call: Future[Any] | None = None
         self._failed_at = self._answered_at = 0.0
 
-    async def run(self, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    async def run[*Arguments, Result](
+        self, function: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
         return await self._in_turn(partial(self._in_thread, partial(function, *arguments)))
 
-    async def attempt(self, start: Callable[[float], Result | Callable[[], Result]]) -> Result:
+    async def attempt[Result](
+        self, start: Callable[[float], Result | Callable[[], Result]]
+    ) -> Result:
         """Like `run`, for a call that needs no thread if the store answers promptly.
 
         `start` takes the seconds that it may block, and gives the result or a way to wait for it.
@@ -54,7 +55,7 @@ class StoreThread:
     def close(self) -> None:
         self._thread.shutdown()
 
-    async def _in_turn(self, call: Callable[[], Awaitable[Result]]) -> Result:
+    async def _in_turn[Result](self, call: Callable[[], Awaitable[Result]]) -> Result:
         queued = perf_counter()
         async with self._turn:
             try:
@@ -76,7 +77,7 @@ class StoreThread:
     def _waits(self) -> bool:
         return self._call is not None and not self._call.done()
 
-    async def _in_thread(self, function: Callable[[], Result]) -> Result:
+    async def _in_thread[Result](self, function: Callable[[], Result]) -> Result:
         """Blocking for a moment is cheaper than a trip through the event loop.
 
         The deadline then runs in steps, so that a stall of this process uses up only one of them.

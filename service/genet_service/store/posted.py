@@ -42,7 +42,7 @@ class Posted:
             case KindsSettled():
                 self.kinds[change.side] = change.kinds
 
-    def followed_by(self, later: Self) -> "Posted":
+    def followed_by(self, later: Self) -> Posted:
         """Both together, with the later value of each fact, less those that were erased since."""
         known = self.removals.erased
         gone = {id_ for id_, seq in later.removals.erased.items() if seq > known.get(id_, -1)}

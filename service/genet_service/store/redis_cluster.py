@@ -73,7 +73,7 @@ class Cluster:
             for key, command in commands.items():
                 routed[self._owner(key)][key] = command
             return exchange(routed, *REDIRECTIONS)
-        except (ClusterDownError, ReadOnlyError, RedisConnectionError, RedisTimeout):
+        except ClusterDownError, ReadOnlyError, RedisConnectionError, RedisTimeout:
             self._in_doubt = True
             raise
 

@@ -130,7 +130,7 @@ class SignalLog:
         if expired:
             self._trim(min(entry.position for entry in kept))
 
-    def copy_to(self, other: "SignalLog") -> None:
+    def copy_to(self, other: SignalLog) -> None:
         """Replace the other log, in a store whose clock is past this one's."""
         other.clear()
         for key in (LOG, SNAPSHOTS, *(entry.key for entry in self._entries())):

@@ -47,7 +47,7 @@ class Stamps:
         """Whoever's they are. Checks the stored format."""
         ops = [op for b in EVERY_BUCKET for op in (backend.clock(b), backend.fields(b, STAMP))]
         found = self._backend.execute(ops)
-        stamps = dict(enumerate(map(Stamp, found[::2], found[1::2])))
+        stamps = dict(enumerate(map(Stamp, found[::2], found[1::2], strict=True)))
         if (stored := stamps[SHARED].fields.get("format", FORMAT)) > FORMAT:
             raise StoreFormatError(stored, FORMAT)
         return stamps

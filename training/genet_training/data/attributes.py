@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import TypeVar
 
 import polars as pl
 
@@ -12,8 +11,6 @@ from genet_training.data.amounts import amounts, unreadable, with_decimal, writt
 from genet_training.data.columns import attribute_name
 from genet_training.data.config import FILE_NAME, AttributesConfig
 from genet_training.data.table import Table
-
-Setting = TypeVar("Setting")
 
 NUMERIC_SHARE = 0.9  # A column with this share of numbers is numeric, and the rest are mistakes.
 FEW_ROWS = 40  # In so few rows, varied whole numbers may still be codes.
@@ -121,7 +118,9 @@ def _categories(cells: pl.Series, joiner: str) -> pl.Series:
     return pl.select(pl.when(lists.list.len() > 0).then(lists).alias(cells.name)).to_series()
 
 
-def _by_attribute(table: Table, key: str, settings: dict[str, Setting]) -> dict[str, Setting]:
+def _by_attribute[Setting](
+    table: Table, key: str, settings: dict[str, Setting]
+) -> dict[str, Setting]:
     names = table.cells.drop(table.layout.names[0]).columns
     tidy = {name if name in names else attribute_name(name): it for name, it in settings.items()}
     if unknown := sorted(tidy.keys() - names):

@@ -111,7 +111,7 @@ class Delimited:
             start = records.line_num + 1
         return f"line {self.text.above + start}"
 
-    def _records(self, lines: Iterable[str], separator: str) -> "Reader":
+    def _records(self, lines: Iterable[str], separator: str) -> Reader:
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=separator, quoting=quoting)
 

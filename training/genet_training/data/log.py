@@ -29,7 +29,7 @@ class Log:
     def timed(self) -> bool:
         return bool(self.times.any())
 
-    def where(self, kept: Mask) -> "Log":
+    def where(self, kept: Mask) -> Log:
         fields = ("people", "items", "weights", "times", "progress")
         return replace(self, **{name: getattr(self, name)[kept] for name in fields})
 
@@ -42,7 +42,7 @@ class Log:
         return offsets(self.lengths)
 
     @cached_property
-    def liked(self) -> "Log":
+    def liked(self) -> Log:
         return self if (self.weights > 0).all() else self.where(self.weights > 0)
 
     @cached_property

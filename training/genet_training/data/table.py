@@ -45,7 +45,7 @@ class Table:
         others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
         raise DataError(f"{self.file} {self.source.where(rows[0])}{others}: {message}")
 
-    def without(self, unwanted: pl.Series, what: str) -> "Table":
+    def without(self, unwanted: pl.Series, what: str) -> Table:
         """Leave rows out, and say so."""
         if not unwanted.any():
             return self

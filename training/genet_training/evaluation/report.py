@@ -85,6 +85,6 @@ def _spelt(estimate: Estimate) -> str:
 def _aligned(table: Table) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     return "\n".join(
-        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths)])
+        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths, strict=True)])
         for label, *cells in table
     )

@@ -22,7 +22,7 @@ class Run:
     progress: bool = False
 
     @classmethod
-    def seeded(cls, recipe: Recipe, progress: bool = False) -> "Run":
+    def seeded(cls, recipe: Recipe, progress: bool = False) -> Run:
         torch.manual_seed(recipe.seed)
         return cls(recipe, np.random.default_rng(recipe.seed), _device(recipe.device), progress)
 

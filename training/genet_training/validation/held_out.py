@@ -40,7 +40,7 @@ class HeldOut:
     questions: list[_Question]
 
     @classmethod
-    def of(cls, corpus: Corpus, held_out: Mask, random: np.random.Generator) -> "HeldOut":
+    def of(cls, corpus: Corpus, held_out: Mask, random: np.random.Generator) -> HeldOut:
         log, users = corpus.log, len(corpus.user_ids)
         tails = np.bincount(log.people[held_out], minlength=log.shape[0])
         asked = np.flatnonzero(held_out & (log.weights > 0) & is_checked(log.people))

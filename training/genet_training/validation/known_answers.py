@@ -59,6 +59,6 @@ def _last_events(data: Succession) -> list[_Question]:
     for last in lasts[np.argsort(log.times[lasts], kind="stable")[-MOST_QUESTIONS:]]:
         span = slice(max(log.starts[log.people[last]], last - RECALLED), last + 1)
         times = [time or None for time in log.times[span].tolist()]
-        *events, answer = map(Event, ids.ids(log.items[span]), times)
+        *events, answer = map(Event, ids.ids(log.items[span]), times, strict=True)
         questions.append((events, answer.item_id))
     return questions

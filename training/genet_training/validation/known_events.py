@@ -50,7 +50,7 @@ class KnownEvents:
     timed: bool
 
     @classmethod
-    def of(cls, data: Succession, random: np.random.Generator) -> "KnownEvents":
+    def of(cls, data: Succession, random: np.random.Generator) -> KnownEvents:
         events = _with_nearest(_sample(data, random), data)
         first, last = np.quantile(events["time"], [STRAY, 1 - STRAY]) if len(events) else (0, 0)
         timed = bool(0 < first < last)
@@ -80,16 +80,16 @@ class KnownEvents:
 
     def _stale(self) -> str | None:
         """A version keeps no session's times, but its periods hold equally many events each."""
-        data, end = self.data, self.data.corpus.log.times.max()
+        data, end = self.data, float(self.data.corpus.log.times.max())
         times = data.current.counts.periods[1:] if data.mostly_anonymous else data.before.times
         times = times[times <= horizon(data)]
         if not len(times):
             return None
-        later = np.mean(times > end + min(DAY, STRAY * np.ptp(times)))
+        later = np.mean(times > end + min(DAY, STRAY * float(np.ptp(times))))
         if later <= STRAY or later * data.events_before < FEWEST:
             return None
         now = f"end on {_date(end)}" if end else "have no times"
-        return f"the events {now}, and the current version's end on {_date(times.max())}"
+        return f"the events {now}, and the current version's end on {_date(float(times.max()))}"
 
     def _retimed(self) -> str | None:
         moved = len(self.events.filter(pl.col("place").is_not_null(), ~_kept))

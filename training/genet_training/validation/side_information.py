@@ -34,7 +34,7 @@ def _friends(data: Succession) -> Iterator[str]:
     before, now, size = data.current.users.friends, data.corpus.friends, len(data.corpus.user_ids)
     users, others = data.users[before.owners()].astype(np.int64), data.users[before.values]
     expected = (users * size + others)[(users >= 0) & (users < others)]
-    kept = np.isin(expected, now.owners().astype(np.int64) * size + now.values).sum()
+    kept = int(np.isin(expected, now.owners().astype(np.int64) * size + now.values).sum())
     if falls_short(kept, len(expected)):
         yield f"{part(len(expected) - kept, len(expected))} friendships are gone"
 

@@ -54,7 +54,7 @@ def unfamiliar(data: Succession, doubt: str | None, random: np.random.Generator)
     elif doubt:
         related = new & ((rows[log.items] >= 0) | np.isin(log.people, data.users))
         if related.sum() < LEAST_RELATED * new.sum():
-            strange = part(new.sum() - related.sum(), new.sum())
+            strange = part(int(new.sum() - related.sum()), int(new.sum()))
             yield f"{doubt}, and {strange} new events have an unknown user and an unknown item"
         elif lead.mean - SURELY * lead.error <= 0:
             yield f"{doubt}, and the new events cannot be shown to be this shop's: {figures}"

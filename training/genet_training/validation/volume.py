@@ -68,7 +68,7 @@ def concentration(data: Succession) -> Iterator[str]:
     log, likes = data.corpus.log, _likes(data)
     lengths = log.lengths[: len(data.corpus.user_ids)]
     yield from _busiest("users", data.before.lengths, data.events_before, lengths, len(log))
-    busiest = _busiest("items", likes, likes.sum(), log.likes, len(log.liked))
+    busiest = _busiest("items", likes, int(likes.sum()), log.likes, len(log.liked))
     yield from [*busiest] or _rising(data)
 
 
