@@ -34,7 +34,7 @@ def shop(users=300, items=240, seed=0):
             time += int(random.integers(60, 200_000))
             if item not in seen:
                 seen.add(item)
-                rows.append((f"u{user}", f"i{item}", float(time), None, None, False))
+                rows.append((f"u{user}", f"i{item}", float(time), None, None, None, False))
     friends = [(user, (user + groups * step) % users) for user in range(users) for step in (1, 4)]
     return Dataset(
         events=pl.DataFrame(rows, EVENTS, orient="row").sort("timestamp", maintain_order=True),

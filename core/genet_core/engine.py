@@ -77,7 +77,7 @@ class Engine:
         batches: dict[Eligible, list[int]] = {}
         for place, query in enumerate(queries):
             try:
-                eligible = self.catalogue.eligible(query.filter, query.near)
+                eligible = self.catalogue.eligible(query.filter, query.near, query.timestamp)
                 batches.setdefault(eligible, []).append(place)
             except RequestError as error:
                 answers[place] = error
@@ -178,7 +178,7 @@ class Engine:
             listing.item_ids = self.catalogue.ids(candidates.values[places])
         items = candidates.values[places]
         if query.with_attributes:
-            listing.attributes = [dict(self.catalogue.attributes(row)) for row in items.tolist()]
+            listing.attributes = [self.catalogue.shown(row) for row in items.tolist()]
         if query.explain:
 
             def score(rows: Floats) -> Floats:

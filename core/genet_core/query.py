@@ -16,6 +16,12 @@ class Event(NamedTuple):
     timestamp: float | None = None
     event_type: str | None = None
     rating: float | None = None
+    quantity: float | None = None
+
+    @property
+    def feedback(self) -> tuple[str | None, float | None, float | None]:
+        """What its weight depends on."""
+        return self.event_type, self.rating, self.quantity
 
 
 class Near(NamedTuple):

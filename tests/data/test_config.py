@@ -52,7 +52,7 @@ def test_movielens(example):
         "movies.csv": 'movieId,title,genres\n5,"Film, The (1995)",Comedy|Drama\n',
     }
     dataset = example("MovieLens", files).dataset
-    assert dataset.events.rows() == [("1", "5", 964982703.0, None, 4.0, False)]
+    assert dataset.events.rows() == [("1", "5", 964982703.0, None, 4.0, None, False)]
     assert dataset.items.rows() == [("5", "Film, The (1995)", ["Comedy", "Drama"])]
 
 
@@ -65,7 +65,7 @@ def test_recbole(example):
         "ml-100k.user": "user_id:token\tage:token\tzip_code:token\n1\t24\t05711\n",
     }
     dataset = example("RecBole", files).dataset
-    assert dataset.events.rows() == [("1", "5", 881250949.0, None, 3.0, False)]
+    assert dataset.events.rows() == [("1", "5", 881250949.0, None, 3.0, None, False)]
     assert dataset.items.rows() == [("5", '"A" Film', 1995.0, ["Comedy", "Drama"])]
     assert dataset.users.rows() == [("1", 24.0, ["05711"])]
 
@@ -80,7 +80,7 @@ def test_amazon(example):
         '"price": "$9.50", "also_buy": ["0002"], "details": {"a": 1}}\n'
     )
     dataset = example("Amazon reviews", {"reviews.json": review, "meta.json": meta}).dataset
-    assert dataset.events.rows() == [("A1", "0001", 1441324800.0, None, 5.0, False)]
+    assert dataset.events.rows() == [("A1", "0001", 1441324800.0, None, 5.0, None, False)]
     assert dataset.reviews.rows() == [("A1", "0001", 5.0, "Fine.")]
     assert dataset.items.rows() == [("0001", "Mug", ["Acme"], ["Home", "Cups"], 9.5)]
 
@@ -105,7 +105,7 @@ def test_snap(example):
         ("interactions.columns.user = 'user_id'", "unknown key interactions.columns.user "),
         ("interactions.columns.timestamp = 'when'", "no column 'when'.*'user_id', 'item_id'"),
         ("items.kinds.prize = 'number'", "items.kinds.prize: .* found lat, price"),
-        ("items.kinds.price = 'float'", "items.kinds.price: .*'category', 'number' or 'text'"),
+        ("items.kinds.price = 'float'", "items.kinds.price: .*'category', 'date', 'number' or 'text'"),
         ("items.kinds.lat = 'text'", "lat is a coordinate"),
         ("items.attributes = ['prize']", "no column 'prize'"),
         ("items.file = 'gone.csv'", "items.file: .* has no 'gone.csv'"),

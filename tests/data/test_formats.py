@@ -19,8 +19,8 @@ JSON_LINES = (
     '{"rating": "3", "user_id": "josé", "item_id": 42, "timestamp": "2021-03-25T18:30:00Z"}'
 )
 EXPECTED = [
-    ("u1", "007", 1614852900.0, None, 4.5, False),
-    ("josé", "42", 1616697000.0, None, 3.0, False),
+    ("u1", "007", 1614852900.0, None, 4.5, None, False),
+    ("josé", "42", 1616697000.0, None, 3.0, None, False),
 ]
 HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
 SAVED = {
@@ -262,4 +262,4 @@ def test_sessions_stand_in_for_users(reading):
         ("u2", False),
     ]
     events = reading(interactions_csv="session_id,item_id\ns1,a\n").dataset.events
-    assert events.rows() == [("s1", "a", None, None, None, True)]
+    assert events.rows() == [("s1", "a", None, None, None, None, True)]

@@ -23,7 +23,7 @@ SPELLINGS = [
     "2021-03-25 13:30:00-05",
     "20210325T183000z",
 ]
-instants = st.datetimes(datetime(1974, 1, 1), datetime(2199, 1, 1), timezones=st.just(UTC))
+instants = st.datetimes(datetime(1974, 1, 1), datetime(2026, 1, 1), timezones=st.just(UTC))
 zones = st.integers(-14 * 4, 14 * 4).map(
     lambda quarters: timezone(timedelta(minutes=15 * quarters))
 )
@@ -49,7 +49,7 @@ def events(reading):
     """Read events named 0, 1, 2... with these times."""
 
     def read(times, toml=""):
-        rows = "".join(f"u\t{row}\t{time}\n" for row, time in enumerate(times))
+        rows = "".join(f"u{row}\t{row}\t{time}\n" for row, time in enumerate(times))
         tsv = "user_id\titem_id\ttimestamp\n" + rows
         return reading(interactions_tsv=tsv, genet_toml=toml).dataset.events
 

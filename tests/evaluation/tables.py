@@ -8,7 +8,7 @@ from genet_training.data.dataset import EVENTS, Dataset
 def in_order(spelt, disliked=()):
     """Events such as "ann:a bob:b", a second apart. `disliked` are places among them."""
     rows = [
-        (*one.split(":"), float(time), "dislike" if time in disliked else None, None, False)
+        (*one.split(":"), float(time), "dislike" if time in disliked else None, None, None, False)
         for time, one in enumerate(spelt.split())
     ]
     return Dataset(pl.DataFrame(rows, EVENTS, orient="row"))
@@ -17,7 +17,7 @@ def in_order(spelt, disliked=()):
 def dataset(histories, anonymous=(), **tables):
     """Everyone's first events happen at time 0, their second at time 1, and so on."""
     rows = [
-        (user, item, float(time), None, None, user in anonymous)
+        (user, item, float(time), None, None, None, user in anonymous)
         for user, items in histories.items()
         for time, item in enumerate(items)
     ]

@@ -33,7 +33,7 @@ def merged(data, sent, **served_kinds):
 
 
 def dataset(*events, rating=None, **tables):
-    rows = [(user, item, at, None, rating, False) for user, item, at in events]
+    rows = [(user, item, at, None, rating, None, False) for user, item, at in events]
     return files.Dataset(pl.DataFrame(rows, files.EVENTS, orient="row"), **tables)
 
 

@@ -12,7 +12,7 @@ from genet_training.recipes import RECIPES
 
 PAIRS = [("ann", "a"), ("bob", "b"), ("cy", "c")]
 SOME_EVENTS = pl.DataFrame(
-    [(*pair, None, None, None, False) for pair in PAIRS], EVENTS, orient="row"
+    [(*pair, None, None, None, None, False) for pair in PAIRS], EVENTS, orient="row"
 )
 BRANDS = pl.DataFrame({"item_id": ["a", "b", "c"], "brand": [["Acme"], ["Acme"], ["Zed"]]})
 

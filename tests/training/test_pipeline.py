@@ -34,7 +34,7 @@ def trained(dataset, recipe="default", **changes):
 
 def events(rows):
     def event(user, item, kind=None):
-        return user, item, None, kind, None, False
+        return user, item, None, kind, None, None, False
 
     return pl.DataFrame([event(*row) for row in rows], EVENTS, orient="row")
 

@@ -27,7 +27,7 @@ def newsroom(events=12_000):
     random = np.random.default_rng(0)
     articles = np.maximum(np.arange(events) // 40 - random.geometric(0.4, events) + 1, 0)
     rows = [
-        (f"u{random.integers(3000)}", f"a{article}", START + 10.0 * at, None, None, False)
+        (f"u{random.integers(3000)}", f"a{article}", START + 10.0 * at, None, None, None, False)
         for at, article in enumerate(articles)
     ]
     return Dataset(pl.DataFrame(rows, EVENTS, orient="row"))

@@ -10,6 +10,7 @@ import orjson
 from genet_core.catalogue.columns import columns_of
 from genet_core.compiled.arrays import Floats, unit_rows
 from genet_core.compiled.vocabulary import Strings, Vocabulary
+from genet_core.inputs.releases import release_days
 from genet_core.model.item_table import Hyperedges, Stat, edge_means, new_records, trained_table
 from genet_core.model.model import Metadata, Model, TrainedUsers
 from genet_core.model.weights import Gru
@@ -93,6 +94,10 @@ class Assembler:
         return trends.half_life(len(self.corpus.log))
 
     @cached_property
+    def _release_days(self) -> list[float]:
+        return release_days(self.corpus.item_attributes, self.corpus.item_kinds)
+
+    @cached_property
     def scarce(self) -> bool:
         """Whether so many described items have no event that those must count as ordinary ones."""
         described = (self.graph.item_edges[:, 0] >= 0) | self.graph.item_points.any(axis=1)
@@ -163,6 +168,7 @@ class Assembler:
         records = np.hstack([parts.sequential.items, parts.long_term.items, stats])
         new = np.bincount(log.items, minlength=len(records)) == 0
         records[new] = new_records(edges, joined[new], points[new], self.recipe.unit_length)
+        records[:, Stat.RELEASED] = self._release_days
         return records
 
     def _users(self, log: Log, parts: Parts, records: Floats) -> TrainedUsers:

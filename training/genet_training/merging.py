@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from genet_core.errors import RequestError
-from genet_core.inputs.attributes import Kind, coerce
+from genet_core.inputs.attributes import ORDERED, Kind, coerce
+from genet_core.inputs.feedback import USUAL_SCALE
 from genet_core.inputs.hyperedges import Side
+from genet_training.data.baskets import unsorted
 from genet_training.data.dataset import (
     EVENTS,
     SOCIAL,
-    USUAL_SCALE,
     Dataset,
     Edits,
     kinds,
@@ -70,7 +71,7 @@ def merged(dataset: Dataset, sent: Sent) -> tuple[Dataset, list[str]]:
 def misfits(edits: Edits, name: str, kind: Kind) -> int:
     """How many of an attribute's values are not of this kind. Any value is a category or a text."""
     count = 0
-    for changes in edits.changes.values() if kind == "number" else ():
+    for changes in edits.changes.values() if kind in ORDERED else ():
         try:
             coerce({name: changes.get(name)}, {name: kind})
         except RequestError:
@@ -113,7 +114,8 @@ def _not_in(files: pl.DataFrame, live: pl.DataFrame) -> pl.DataFrame:
 
 def _in_time_order(files: pl.DataFrame, live: pl.DataFrame) -> pl.DataFrame:
     """Ties, and events without a time, keep the order of the files and then of arrival."""
-    events = pl.concat([files.select(EVENTS.names()), live])
+    live = live.sort(pl.col("timestamp").forward_fill(), maintain_order=True)
+    events = pl.concat([files.select(EVENTS.names()), unsorted(live, live["timestamp"])[0]])
     return events.sort(pl.col("timestamp").forward_fill(), maintain_order=True)
 
 
@@ -126,10 +128,10 @@ def _scale(filed: pl.Series, sent: pl.Series) -> float:
 
 
 def _misfits(table: pl.DataFrame, edits: Edits) -> list[str]:
-    """A value no longer fits once genet.toml has made its attribute a number."""
+    """A value no longer fits once genet.toml has made its attribute a number or a date."""
     changed = [name for name, kind in kinds(table).items() if edits.kinds.get(name, kind) != kind]
     return [
-        f"{count:,} posted values of {name} are not a number, and count as missing."
+        f"{count:,} posted values of {name} are not a {kinds(table)[name]}, and count as missing."
         for name in changed
         if (count := misfits(edits, name, kinds(table)[name]))
     ]

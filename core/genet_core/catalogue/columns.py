@@ -7,7 +7,7 @@ import numpy as np
 
 from genet_core.compiled.arrays import Floats, Ints, grouped, grown, row_of
 from genet_core.compiled.vocabulary import Vocabulary
-from genet_core.inputs.attributes import Attributes, Kind, kind_of, label
+from genet_core.inputs.attributes import ORDERED, Attributes, Kind, label
 from genet_core.inputs.hyperedges import SEPARATOR
 from genet_core.model.model import Columns
 
@@ -23,7 +23,7 @@ def _labels(attributes: Attributes) -> Iterator[str]:
 
 
 def _numeric(kinds: Mapping[str, Kind]) -> list[str]:
-    return [name for name, kind in kinds.items() if kind == "number"]
+    return [name for name, kind in kinds.items() if kind in ORDERED]
 
 
 def columns_of(rows: Sequence[Attributes], kinds: Mapping[str, Kind]) -> Columns:
@@ -56,16 +56,13 @@ class LiveColumns:
         self._lost: defaultdict[str, set[int]] = defaultdict(set)
 
     def change(self, item: int, before: Attributes, after: Attributes) -> None:
-        for name, value in after.items():
-            if name not in self.kinds:
-                self.kinds[name] = kind_of(name, value)
         old, new = set(_labels(before)), set(_labels(after))
         for one in new - old:
             _toggle(self._lost, self._gained, one, item)
         for one in old - new:
             _toggle(self._gained, self._lost, one, item)
         for name in before.keys() | after.keys():
-            if self.kinds[name] == "number":
+            if self.kinds[name] in ORDERED:
                 self._edits[name][item] = after.get(name, np.nan)
 
     def numbers(self, name: str) -> Floats:

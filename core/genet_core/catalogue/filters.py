@@ -12,7 +12,7 @@ from genet_core.catalogue.columns import LiveColumns
 from genet_core.catalogue.pool import ItemPool
 from genet_core.compiled.arrays import Ints, Mask
 from genet_core.errors import RequestError
-from genet_core.inputs.attributes import label, number
+from genet_core.inputs.attributes import date, label, number
 from genet_core.inputs.hyperedges import EARTH_KM
 from genet_core.query import Near
 
@@ -36,8 +36,8 @@ class Eligible:
         return ItemPool(np.flatnonzero(self.mask).astype(np.int32))
 
 
-def passing(columns: LiveColumns, conditions: Mapping[str, Any]) -> Iterator[Mask]:
-    """A mask for each test in a filter."""
+def passing(columns: LiveColumns, conditions: Mapping[str, Any], now: float) -> Iterator[Mask]:
+    """A mask for each test in a filter, at the time `now`."""
     for name, condition in conditions.items():
         if name not in columns.kinds:
             known = get_close_matches(name, columns.kinds) or sorted(columns.kinds)[:_NAMES_SHOWN]
@@ -51,8 +51,12 @@ def passing(columns: LiveColumns, conditions: Mapping[str, Any]) -> Iterator[Mas
             values = _operands(field, test, operand)
             if columns.kinds[name] == "number":
                 yield _compare(columns, name, test, [number(value, field) for value in values])
+            elif columns.kinds[name] == "date":
+                yield _compare(columns, name, test, [date(value, field, now) for value in values])
             elif test in _ORDERINGS:
-                raise RequestError(field, f"{name} is not a number; use eq, ne, in, not_in or all")
+                raise RequestError(
+                    field, f"{name} is not a number or a date; use eq, ne, in, not_in or all"
+                )
             else:
                 yield _match(columns, name, test, [label(value) for value in values])
 
@@ -89,7 +93,7 @@ def _operands(field: str, test: str, operand: Any) -> list[Any]:
 
 
 def _compare(columns: LiveColumns, name: str, test: str, values: list[float]) -> Mask:
-    """A missing number passes no test."""
+    """A missing number or date passes no test."""
     numbers = columns.numbers(name)
     if test in _ORDERINGS:
         ordered: Mask = _ORDERINGS[test](numbers, values[0])

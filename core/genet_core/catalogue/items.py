@@ -1,5 +1,6 @@
 """The items as they are now: those trained, with all that was added, edited or hidden since."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -13,9 +14,10 @@ from genet_core.catalogue.filters import Eligible, passing, within
 from genet_core.catalogue.live_counts import LiveCounts, Signals
 from genet_core.compiled.arrays import Floats, Ints, Mask, Ragged, grown, offsets, unit_rows
 from genet_core.errors import RequestError
-from genet_core.inputs.attributes import Attributes, Kind, updated
+from genet_core.inputs.attributes import Attributes, Kind, kinds_of, shown, updated
 from genet_core.inputs.feedback import FIRST_EVENTS
 from genet_core.inputs.hyperedges import Joiner, on_sphere, rarest
+from genet_core.inputs.releases import release_days
 from genet_core.inputs.words import terms
 from genet_core.model.item_table import (
     SPACES,
@@ -111,6 +113,9 @@ class Catalogue:
         trained: Attributes = orjson.loads(self._model.item_attributes[row])
         return trained
 
+    def shown(self, row: int) -> Attributes:
+        return shown(self.attributes(row), self.kinds)
+
     def settle(self, kinds: Mapping[str, Kind]) -> None:
         """Give these kinds to the attributes that have none."""
         self._columns.kinds |= {**kinds, **self.kinds}
@@ -124,6 +129,8 @@ class Catalogue:
             row = self._add(item_id)
         if attributes:
             before = self.attributes(row)
+            if not attributes.keys() <= self.kinds.keys():
+                self.settle(kinds_of([attributes]))
             if (after := updated(before, attributes, self.kinds)) != before:
                 self._edited[row] = after
                 self._columns.change(row, before, after)
@@ -156,7 +163,7 @@ class Catalogue:
             return None
         record = record_of(self.item_table, row)
         return {
-            "attributes": self.attributes(row),
+            "attributes": self.shown(row),
             "hidden": not self._visible[row],
             "new": bool(record[Stat.NEW]),
             "events": round(float(np.expm1(record[Stat.EVENTS]))),
@@ -165,19 +172,25 @@ class Catalogue:
     def records(self, rows: Ints) -> Floats:
         return records_of(self.item_table, rows)
 
-    def eligible(self, conditions: Mapping[str, Any] | None, near: Near | None) -> Eligible:
-        """The visible items that pass the rules. The last few answers are kept."""
+    def eligible(
+        self, conditions: Mapping[str, Any] | None, near: Near | None, at: float | None = None
+    ) -> Eligible:
+        """The visible items that pass the rules at a time. The last few answers are kept."""
+        if not conditions:
+            return self._eligible(None, near, 0)
+        dated = any(self.kinds.get(name) == "date" for name in conditions)
+        now = int(at or self.counts.newest_time or time.time()) if dated else 0
         try:
-            return self._eligible(orjson.dumps(conditions) if conditions else None, near)
+            return self._eligible(orjson.dumps(conditions), near, now)
         except orjson.JSONEncodeError as error:
             raise RequestError("filter", str(error)) from error
 
     def _row(self, item_id: str) -> int:
         return self._added.get(item_id) or self._model.item_ids.row(item_id)
 
-    def _select(self, conditions: bytes | None, near: Near | None) -> Eligible:
+    def _select(self, conditions: bytes | None, near: Near | None, now: int) -> Eligible:
         mask = self._visible[: len(self)].copy()
-        for passed in passing(self._columns, orjson.loads(conditions) if conditions else {}):
+        for passed in passing(self._columns, orjson.loads(conditions) if conditions else {}, now):
             mask &= passed
         if near:
             mask &= within(self._columns, near)
@@ -216,6 +229,7 @@ class Catalogue:
         records = new_records(
             model.edges, joined, on_sphere(attributes), model.metadata.unit_length
         )
+        records[:, Stat.RELEASED] = release_days(attributes, self.kinds)
         for place, record in zip(places, records, strict=True):
             if events := self._companions.get(self._added_ids[place]):
                 self._apply(events, record)

@@ -10,8 +10,9 @@ import orjson
 from genet_core.catalogue.items import Catalogue
 from genet_core.compiled.arrays import Ints, Ragged, offsets, only, ragged, row_of, take
 from genet_core.inputs.attributes import Attributes, Kind, updated
+from genet_core.inputs.feedback import undone
 from genet_core.inputs.hyperedges import Joiner
-from genet_core.model.histories import Histories
+from genet_core.model.histories import TAKEN_BACK, Histories
 from genet_core.model.model import Model
 from genet_core.model.user_batch import UserBatch, user_batch
 from genet_core.query import Event, Query
@@ -66,17 +67,21 @@ class UserDirectory:
         model, weight = self._model, self._model.metadata.feedback.weight
         users = self._rows([query.user_id or "" for query in queries])
         events = [event for query in queries for event in query.events]
+        weights = [weight(event.event_type, event.rating, event.quantity) for event in events]
         live = Histories(
             offsets([len(query.events) for query in queries]),
             self._catalogue.rows([event.item_id for event in events]),
-            np.array([weight(event.event_type, event.rating) for event in events], np.float32),
+            np.array(weights, np.float32),
             np.array([event.timestamp or 0 for event in events], np.float64),
         )
+        cancelled = self._undo(users, events, live) if min(weights, default=1) <= 0 else {}
         newest = self._catalogue.counts.newest_time
         now = [query.timestamp or _no_earlier(newest, query.events) for query in queries]
         batch = user_batch(
             model.users, model.counts.periods, users, users, live, np.array(now, float)
         )
+        for person, places in cancelled.items():
+            batch.histories.weights[batch.histories.starts[person] + places] = TAKEN_BACK
         if any(query.friends is not None for query in queries):
             batch = batch._replace(friends=self._friends(queries, batch))
         if self._any_erased:
@@ -85,6 +90,28 @@ class UserDirectory:
         if any(query.attributes for query in queries):
             batch = batch._replace(edges=self._edges(queries, batch))
         return batch
+
+    def _undo(self, users: Ints, events: Sequence[Event], live: Histories) -> dict[int, Ints]:
+        """Cancel the live events that later ones undo, and give the places of such trained ones."""
+        undoes, trained = self._model.metadata.feedback.undoes, self._model.users.histories
+        undoing, cancelled = np.zeros(len(events)), {}
+        for at in np.flatnonzero(live.weights <= 0).tolist():
+            undoing[at] = undoes(events[at].event_type, events[at].quantity)
+        owners = np.searchsorted(live.starts, np.flatnonzero(undoing), side="right") - 1
+        for person in set(owners.tolist()):
+            new, row = np.arange(*live.starts[person : person + 2]), users[person]
+            old = np.arange(*trained.starts[row : row + 2]) if row >= 0 else new[:0]
+            items = live.items[new][undoing[new] > 0]
+            places = np.flatnonzero(np.isin(trained.items[old], items))
+            old, new = old[places], new[np.isin(live.items[new], items)]
+            net = undone(
+                trained.items[old].tolist() + live.items[new].tolist(),
+                trained.weights[old].tolist() + live.weights[new].tolist(),
+                [0] * len(old) + undoing[new].tolist(),
+            )
+            live.weights[new] = net[len(old) :]
+            cancelled[person] = places[np.equal(net[: len(old)], 0)]
+        return cancelled
 
     def _rows(self, user_ids: Sequence[str]) -> Ints:
         rows = self._model.user_ids.rows(user_ids)

@@ -1,4 +1,4 @@
-"""The three kinds of attribute, and the one spelling that each value is stored in."""
+"""The four kinds of attribute, and the one spelling that each value is stored in."""
 
 import math
 import re
@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from genet_core.errors import QUOTED, RequestError
+from genet_core.inputs.times import instant, is_iso_date, iso_time
 
-Kind = Literal["category", "number", "text"]
-Value = list[str] | float | str
+Kind = Literal["category", "date", "number", "text"]
+Value = list[str] | float | str  # A date is held as its epoch seconds.
 Attributes = dict[str, Value]
 
+ORDERED: tuple[Kind, ...] = ("date", "number")
 COORDINATE_LIMITS = {"lat": 90, "lon": 180}
 _WHOLE_DECIMAL = re.compile(r"-?\d+\.0")
 
@@ -34,11 +36,32 @@ def number(value: object, field: str) -> float:
     return amount
 
 
+def date(value: object, field: str, now: float | None = None) -> float:
+    """Read a date. Given `now`, it may also be an offset from that."""
+    try:
+        return instant(value, now)
+    except ValueError as error:
+        offsets = "" if now is None else ', or an offset in s, m, h, d, w or y, such as "now-7d"'
+        raise RequestError(field, f"{error}{offsets}") from None
+
+
+def shown(attributes: Attributes, kinds: Mapping[str, Kind]) -> Attributes:
+    """The attributes as people write them: each date in ISO 8601, and midnight as the day alone."""
+    return {
+        name: iso_time(value).removesuffix("T00:00:00Z")
+        if isinstance(value, float) and kinds.get(name) == "date"
+        else value
+        for name, value in attributes.items()
+    }
+
+
 def kind_of(name: str, value: object) -> Kind:
     """The kind of an attribute that has none yet, from one value."""
     if name == "title":
         return "text"
-    return "number" if name in COORDINATE_LIMITS or type(value) in (int, float) else "category"
+    if name in COORDINATE_LIMITS or type(value) in (int, float):
+        return "number"
+    return "date" if is_iso_date(value) else "category"
 
 
 def kinds_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, Kind]:
@@ -46,8 +69,9 @@ def kinds_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     for row in rows:
         for name, value in row.items():
-            if value not in (None, "", []) and kinds.get(name, "number") == "number":
-                kinds[name] = kind_of(name, value)
+            if value not in (None, "", []) and kinds.get(name) != "category":
+                kind = kind_of(name, value)
+                kinds[name] = kind if kinds.get(name, kind) == kind else "category"
     return kinds
 
 
@@ -88,6 +112,8 @@ def _coerce(name: str, value: Any, kind: Kind) -> Value | None:
         if abs(amount) > (limit := COORDINATE_LIMITS.get(name, math.inf)):
             raise RequestError(f"attributes.{name}", f"expected -{limit} to {limit}, got {amount}")
         return amount
+    if kind == "date":
+        return date(value, f"attributes.{name}")
     parts = value if isinstance(value, list | tuple) else str(value).split("|")
     if kind == "text":
         return "|".join(map(str, parts))

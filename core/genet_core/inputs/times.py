@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from genet_core.errors import QUOTED
 
@@ -15,6 +15,9 @@ EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 _ACCEPTED = "epoch seconds, epoch milliseconds or ISO 8601 (2021-04-03T12:30:00Z)"
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+_OFFSET = re.compile(r"now(?:([-+][0-9]{1,9}(?:\.[0-9]+)?)([smhdwy]))?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")
 _DAY_OR_MONTH_FIRST = re.compile(r"(0?[1-9]|1[0-2])[-/.](0?[1-9]|1[0-2])[-/.]\d\d")
 
 
@@ -35,6 +38,29 @@ def epoch_seconds(value: str | int | float) -> float | None:
             f"{text[:QUOTED]!r} is not a time between 1900 and 2200; write {_ACCEPTED}"
         )
     return seconds
+
+
+def iso_time(seconds: float) -> str:
+    """ISO 8601 in UTC."""
+    moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+def instant(value: object, now: float | None = None) -> float:
+    """A date, in epoch seconds. Given `now`, it may also be an offset from that, as in `now-7d`."""
+    if now is not None and (offset := _OFFSET.fullmatch(str(value).replace(" ", ""))):
+        return now + (float(offset[1]) * _UNITS[offset[2]] if offset[1] else 0)
+    if (seconds := epoch_seconds(str(value))) is None:
+        raise ValueError(f"{str(value)[:QUOTED]!r} is not a date; write {_ACCEPTED}")
+    return seconds
+
+
+def is_iso_date(value: object) -> bool:
+    """Whether the value is text that can be nothing but a date."""
+    try:
+        return isinstance(value, str) and bool(_ISO_DATE.match(value)) and instant(value) < LATEST
+    except ValueError:
+        return False
 
 
 def _from_number(number: float) -> float | None:

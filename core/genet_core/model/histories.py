@@ -11,7 +11,7 @@ HISTORY_WINDOW = 200  # The user vectors and most features look at this many of 
 VISIT_WINDOW = 2000  # A person's own events with an item are counted among this many.
 FAST_DECAY = 0.7  # Where only recent events matter, each weighs this share of the one after it.
 VISIT_DECAY = 0.99  # Likewise, where a person's habits matter.
-TAKEN_BACK = -1e-9  # A like that a dislike followed counts against its item, but barely.
+TAKEN_BACK = -1e-9  # A like that was undone, or that a dislike followed, barely counts against.
 
 
 class Histories(NamedTuple):

@@ -15,6 +15,7 @@ SEQUENCE_SPACE, TASTE_SPACE = range(len(SPACES))
 class Stat(IntEnum):
     """The last columns of a record, counted from its end. Counts are stored as log(1 + n)."""
 
+    RELEASED = -13  # days from 1970 to the date of its release, or zero if it has none
     X = -12  # X, Y and Z are its position on the unit sphere, or zero if it has none
     Y = -11
     Z = -10

@@ -65,7 +65,7 @@ class Columns(NamedTuple):
 
     labels: Vocabulary  # attribute and value of each category or text
     holders: Ragged  # label -> items
-    numbers: Floats  # [number attributes, items]; NaN where missing
+    numbers: Floats  # [number and date attributes, items]; NaN where missing
 
 
 @dataclass(frozen=True)

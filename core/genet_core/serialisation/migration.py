@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 
+from genet_core.inputs.event_types import FAMILIES, WEIGHTS
+from genet_core.inputs.feedback import Feedback
 from genet_core.model.texts import no_words
 from genet_core.model.trends import NEWEST_TIME, NOW, TRAINED, blank_trends, saved
 from genet_core.model.weights import unbounded
@@ -38,6 +40,7 @@ def migrated(files: Files) -> Files:
     facts = json.loads(files["facts.json"])
     quotas, nothing = facts.pop("quotas"), [0] * len(FORMAT_1.sources)
     facts["unit_length"] = facts.pop("cosine")
+    facts["feedback"] = _feedback(**facts["feedback"]).model_dump()
     items = len(files["records.npy"])
     layout, additions = _with_trending(
         files, [quotas.get(h.upper(), nothing) for h in FORMAT_1.heads]
@@ -53,6 +56,12 @@ def migrated(files: Files) -> Files:
         LAYOUT_FILE: layout.encode(),
         "metadata.json": json.dumps(facts).encode(),
     }
+
+
+def _feedback(types: dict[str, float], top_rating: float) -> Feedback:
+    """Format 1 was trained with a weight of 1 for every type that it did not list."""
+    in_favour = {key: 1.0 for key, family in FAMILIES.items() if WEIGHTS.get(family, 0) > 0}
+    return Feedback.of(in_favour | types, others=1, top_rating=top_rating)
 
 
 def _with_trending(files: Files, quotas: list[list[int]]) -> tuple[Layout, Files]:

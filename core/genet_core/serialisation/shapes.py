@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from genet_core.compiled.arrays import Ints, Links, Ragged
 from genet_core.compiled.vocabulary import Strings, Vocabulary, slot_count
 from genet_core.errors import ModelError
+from genet_core.inputs.attributes import ORDERED
 from genet_core.model.histories import Histories
 from genet_core.model.model import Model
 from genet_core.model.texts import WEIGHT_BITS, Words
@@ -61,7 +62,7 @@ def _expected(model: Model, layout: Layout) -> dict[str, Expected]:
         for names in (model.user_ids, model.item_ids, model.edge_names, labels)
     )
     item_edges, periods = model.edges.rarity.size, counts.periods.size
-    numbers = sum(kind == "number" for kind in model.metadata.item_kinds.values())
+    numbers = sum(kind in ORDERED for kind in model.metadata.item_kinds.values())
     heads, features, hidden = len(layout.heads), len(layout.features), model.ranker.bias.shape[-1:]
     width, events = model.item_edges.shape[-1:], _entries(model.users.histories.starts)
     return {

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, pairwise
 
-from genet_core.inputs.feedback import DEFAULT_WEIGHTS, FIRST_EVENTS, Feedback
+from genet_core.inputs.feedback import FIRST_EVENTS, Feedback
 from genet_service.store import backend, layout
 from genet_service.store.backend import LOG, Op, bucket_of
 from genet_service.store.guard import PAGE
@@ -97,7 +97,7 @@ def restore_events(
 
 def restore_signals(store: Store, events: Iterable[LoggedEvent]) -> None:
     """Have events counted again. No model is at hand, so they are weighed by the defaults."""
-    feedback = Feedback(types=DEFAULT_WEIGHTS, top_rating=5)
+    feedback = Feedback.of({}, others=1, unrated=[0])
     histories: dict[str, list[str]] = defaultdict(list)
     liked, newest = [], 0.0
     for event in events:

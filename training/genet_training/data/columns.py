@@ -17,7 +17,10 @@ USUAL_NAMES = {
     "session_id": "session",
     "timestamp": "datetime eventtime eventtimestamp createdat unixreviewtime invoicedate "
     "orderdate date time ts",
-    "event_type": "event action",
+    "event_type": "event eventname action feedbacktype behavior behaviortype",
+    "quantity": "qty units plays playcount listencount count",
+    "value": "",
+    "label": "clicked isclick",
     "rating": "stars overall",
     "text": "reviewtext review",
     "lat": "latitude",
@@ -41,7 +44,9 @@ class Layout:
 
 
 INTERACTIONS = Layout(
-    "interactions", (("user_id", "session_id"), ("item_id",)), ("timestamp", "event_type", "rating")
+    "interactions",
+    (("user_id", "session_id"), ("item_id",)),
+    ("timestamp", "event_type", "rating", "quantity", "value", "label"),
 )
 ITEMS = Layout("items", (("item_id",),), ("title", "lat", "lon"), has_attributes=True)
 USERS = Layout("users", (("user_id",),), ("lat", "lon"), has_attributes=True)

@@ -6,10 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+)
 
-from genet_core.errors import DataError
-from genet_core.inputs.attributes import Kind
+from genet_core.errors import DataError, RequestError
+from genet_core.inputs.attributes import Kind, number
+from genet_core.inputs.event_types import FAMILIES, type_key
 
 FILE_NAME = "genet.toml"
 
@@ -46,6 +55,8 @@ class EventsConfig(TableConfig):
 
     time_format: str | None = None
     top_rating: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    unrated: list[FiniteFloat] | None = None
+    anonymous: list[str] = []
 
 
 class AttributesConfig(TableConfig):
@@ -56,6 +67,16 @@ class AttributesConfig(TableConfig):
     split: dict[str, Annotated[str, Field(min_length=1)]] = {}
 
 
+def _meaning(value: object) -> float | str:
+    if isinstance(value, str) and type_key(value) in FAMILIES:
+        return value
+    try:
+        return number(value, "")
+    except RequestError:
+        known = ", ".join(dict.fromkeys(FAMILIES.values()))
+        raise ValueError(f"expected a finite number, or a type to count as: {known}") from None
+
+
 class Config(_Strict):
     """The whole file."""
 
@@ -64,7 +85,7 @@ class Config(_Strict):
     users: AttributesConfig = AttributesConfig()
     social: TableConfig = TableConfig()
     reviews: TableConfig = TableConfig()
-    event_weights: dict[str, FiniteFloat] = {}
+    event_weights: dict[str, Annotated[float | str, PlainValidator(_meaning)]] = {}
     training: dict[str, Any] = {}
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from genet_core.compiled.arrays import Floats, Ints, Ragged, grouped, offsets
+from genet_core.compiled.arrays import Ints, Ragged, grouped, offsets
 from genet_core.errors import DataError
 from genet_core.inputs.attributes import Attributes, Kind, updated
-from genet_core.inputs.feedback import DEFAULT_WEIGHTS, Feedback
-from genet_training.data.dataset import Dataset, Edits, kinds, scale_of
+from genet_core.inputs.feedback import Feedback
+from genet_training.data.dataset import Dataset, Edits, kinds
 from genet_training.data.log import Log
+from genet_training.data.weighing import feedback_of, net_weights
 
 REPEATING_SHARE = 0.02  # People are said to repeat items if this share of events are repeats.
 
@@ -35,8 +36,8 @@ class Corpus:
 
 def index(dataset: Dataset) -> Corpus:
     """Users and items are numbered by their sorted ids, so that their numbers give nothing away."""
-    feedback = _feedback(dataset)
-    events = dataset.events.with_columns(weight=_weights(dataset.events, feedback))
+    feedback = feedback_of(dataset)
+    events = dataset.events.with_columns(weight=net_weights(dataset.events, feedback))
     events = events.filter(pl.col("weight") != 0)
     if len(dataset.events) and not (events["weight"] > 0).any():
         raise DataError("interactions has no event in favour of an item; there is nothing to learn")
@@ -71,32 +72,6 @@ def _distinct(*ids: pl.Series) -> pl.Series:
 def _rows(ids: pl.Series, known: pl.Series) -> Ints:
     rows = ids.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
     return rows.fill_null(-1).to_numpy(writable=True)
-
-
-def _feedback(dataset: Dataset) -> Feedback:
-    chosen = {name.lower(): weight for name, weight in dataset.event_weights.items()}
-    types = DEFAULT_WEIGHTS | chosen
-    counts = dataset.events["event_type"].fill_null("").value_counts()
-    usual = [
-        (count, weight)
-        for name, count in counts.rows()
-        if (weight := types.get(name.lower(), 1)) > 0
-    ]
-    unit = max(usual, default=(0, 1))[1]
-    return Feedback(
-        types={name: weight / unit for name, weight in types.items()},
-        top_rating=dataset.top_rating or scale_of(dataset.ratings),
-    )
-
-
-def _weights(events: pl.DataFrame, feedback: Feedback) -> Floats:
-    key = ["event_type", "rating"]
-    kinds_ = events.select(key).unique()
-    weighed = kinds_.with_columns(
-        weight=np.array([feedback.weight(*kind) for kind in kinds_.rows()], np.float32)
-    )
-    joined = events.select(key).join(weighed, key, "left", nulls_equal=True, maintain_order="left")
-    return joined["weight"].to_numpy()
 
 
 def _log(events: pl.DataFrame, users: pl.Series, items: pl.Series) -> Log:
@@ -138,6 +113,7 @@ def _attributes(table: pl.DataFrame, edits: Edits, ids: pl.Series) -> list[Attri
     attributes: list[Attributes] = [{} for _ in range(len(ids))]
     if table.width > 1:
         rows = _rows(table[:, 0], ids).tolist()
+        table = pl.DataFrame([_seconds(column) for column in table])
         for row, given in zip(rows, table[:, 1:].iter_rows(named=True), strict=True):
             attributes[row] = {
                 name: one for name, one in given.items() if one not in (None, [], "")
@@ -147,6 +123,10 @@ def _attributes(table: pl.DataFrame, edits: Edits, ids: pl.Series) -> list[Attri
         usable = {name: changes[name] for name in sorted(known.keys() & changes.keys())}
         attributes[row] = updated(attributes[row], usable, known)
     return attributes
+
+
+def _seconds(column: pl.Series) -> pl.Series:
+    return column.dt.epoch("us") / 1e6 if column.dtype == pl.Datetime else column
 
 
 def _friends(social: pl.DataFrame, users: pl.Series) -> Ragged:

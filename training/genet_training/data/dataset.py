@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from genet_core.inputs.attributes import Kind
+from genet_core.inputs.feedback import USUAL_SCALE
 
 EVENTS = pl.Schema(
     {
@@ -15,6 +16,7 @@ EVENTS = pl.Schema(
         "timestamp": pl.Float64(),
         "event_type": pl.String(),
         "rating": pl.Float64(),
+        "quantity": pl.Float64(),
         "anonymous": pl.Boolean(),
     }
 )
@@ -26,11 +28,12 @@ REVIEWS = pl.Schema(
 )
 DTYPES: dict[Kind, pl.DataType] = {
     "category": pl.List(pl.String()),
+    "date": pl.Datetime("us"),  # in UTC
     "number": pl.Float64(),
     "text": pl.String(),
 }
 
-RATING_SCALES, USUAL_SCALE = (1, 5, 10, 100), 5
+RATING_SCALES = (1, 5, 10, 100)
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,9 @@ class Dataset:
     `events` stand in time order. Their `timestamp` is in epoch seconds, and null where the input
     gave order alone. An `anonymous` event has a session's id as its `user_id`: it is learnt from,
     but the session does not become a user. `items` and `users` hold one row an id, and one column
-    an attribute, typed by `DTYPES`. `event_weights` override the default weight of an event type.
-    `top_rating` ends the rating scale, which by default follows the ratings.
+    an attribute, typed by `DTYPES`. `event_weights` override the default meanings of event types.
+    `top_rating` ends the rating scale, and `unrated` stand for no rating. By default, both follow
+    the ratings.
     """
 
     events: pl.DataFrame
@@ -60,8 +64,9 @@ class Dataset:
     users: pl.DataFrame = field(default_factory=USERS.to_frame)
     social: pl.DataFrame = field(default_factory=SOCIAL.to_frame)
     reviews: pl.DataFrame = field(default_factory=REVIEWS.to_frame)
-    event_weights: Mapping[str, float] = field(default_factory=dict)
+    event_weights: Mapping[str, float | str] = field(default_factory=dict)
     top_rating: float | None = None
+    unrated: list[float] | None = None
     item_edits: Edits = field(default_factory=Edits)
     user_edits: Edits = field(default_factory=Edits)
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from genet_core.errors import QUOTED, DataError
+from genet_core.errors import DataError
 from genet_core.inputs.attributes import Kind
 from genet_core.inputs.hyperedges import Side
 from genet_training.data import columns
-from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
 from genet_training.data.config import FILE_NAME, dotted, load_config
 from genet_training.data.dataset import EVENTS, Dataset
-from genet_training.data.moments import moments
+from genet_training.data.events import events_of, numbers
 from genet_training.data.table import ENDINGS, Table, load, locate
+from genet_training.data.weighing import sole_type
 
 FILES_LISTED = 20  # in a message
 
@@ -40,7 +40,7 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         raise DataError(f"{folder} is not a folder; give the folder that holds interactions.csv")
     config = load_config(folder)
     cleaners: dict[columns.Layout, Callable[[Table], pl.DataFrame]] = {
-        columns.INTERACTIONS: partial(_events, time_format=config.interactions.time_format),
+        columns.INTERACTIONS: partial(events_of, config=config.interactions),
         columns.ITEMS: partial(typed, config=config.items, settled=settled.get("item", {})),
         columns.USERS: partial(typed, config=config.users, settled=settled.get("user", {})),
         columns.SOCIAL: _friendships,
@@ -53,8 +53,14 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         for layout, path in paths.items()
         if path
     }
-    tables |= {"event_weights": config.event_weights, "top_rating": config.interactions.top_rating}
-    dataset = Dataset(tables.pop("interactions", EVENTS.to_frame()), **tables)
+    events = tables.pop("interactions", EVENTS.to_frame())
+    dataset = Dataset(
+        events,
+        **tables,
+        event_weights=sole_type(events) | config.event_weights,
+        top_rating=config.interactions.top_rating,
+        unrated=config.interactions.unrated,
+    )
     if dataset.events.is_empty() and dataset.items.is_empty():
         empty = next(path.name for path in paths.values() if path)
         raise DataError(f"{empty} holds no {'events' if paths[columns.INTERACTIONS] else 'items'}")
@@ -74,55 +80,6 @@ def _unused_files(folder: Path, paths: dict[columns.Layout, Path | None]) -> lis
     return [f"files not used: {', '.join(tables[:FILES_LISTED])}"] if tables else []
 
 
-def _events(table: Table, time_format: str | None) -> pl.DataFrame:
-    if table.cells.is_empty():
-        table.note("no events")
-        return EVENTS.to_frame()
-    seconds, order = moments(table, time_format)
-    user_id, anonymous = _people(table)
-    events = pl.DataFrame(
-        {
-            "user_id": user_id,
-            "item_id": table.column("item_id"),
-            "timestamp": seconds,
-            "event_type": table.column("event_type"),
-            "rating": _ratings(table),
-            "anonymous": anonymous,
-        }
-    )
-    if not order.count():
-        table.note("no times, so events keep the order of the file")
-    return events if order.is_sorted() else events.sort(order, maintain_order=True)
-
-
-def _people(table: Table) -> tuple[pl.Series, pl.Series]:
-    """Who each event belongs to: its user, else the user who signed in during its session."""
-    users, sessions = table.column("user_id"), table.column("session_id")
-    if not users.has_nulls():
-        return users, users.is_null()
-    user, session = pl.col("user_id"), pl.col("session_id")
-    signed_in = user.fill_null(user.drop_nulls().first().over(session))
-    users = pl.DataFrame([users, sessions]).select(signed_in).to_series()
-    if users.has_nulls():
-        table.note(
-            f"events that have only a session_id, learnt as anonymous: {users.null_count():,}"
-        )
-    # A session that shares its id with a user is still someone else.
-    taken = sessions.is_in(users.drop_nulls().unique().implode()).fill_null(False)
-    return users.fill_null(("session:" + sessions).zip_with(taken, sessions)), users.is_null()
-
-
-def _ratings(table: Table) -> pl.Series:
-    ratings = amounts(table, "rating")
-    if (wrong := unreadable(table, ratings)).any():
-        table.refuse(
-            wrong, f"rating {table.cells['rating'].filter(wrong)[0][:QUOTED]!r} is not a number"
-        )
-    if 0 < ratings.null_count() < len(ratings):
-        table.note(f"rows with no rating: {ratings.null_count():,}")
-    return ratings
-
-
 def _friendships(table: Table) -> pl.DataFrame:
     own = table.cells["user_id"] == table.cells["friend_id"]
     return table.without(own, "users named as their own friend").cells.select(
@@ -132,4 +89,4 @@ def _friendships(table: Table) -> pl.DataFrame:
 
 def _reviews(table: Table) -> pl.DataFrame:
     ids = [table.column("user_id"), table.column("item_id")]
-    return pl.DataFrame([*ids, _ratings(table), table.column("text")])
+    return pl.DataFrame([*ids, numbers(table, "rating"), table.column("text")])

@@ -25,7 +25,7 @@ LAST_DECAY = 0.5  # The rules of each of a person's last items weigh this share 
 
 def live_baselines(split: Split) -> dict[str, Live]:
     weight = split.corpus.feedback.weight
-    feedback = split.train.events.select("event_type", "rating").iter_rows()
+    feedback = split.train.events.select("event_type", "rating", "quantity").iter_rows()
     events = split.train.events.with_columns(
         column=pl.col("item_id").replace_strict(split.columns, return_dtype=pl.Int64),
         liked=pl.Series([weight(*one) > 0 for one in feedback]),
@@ -49,7 +49,7 @@ class Trending:
     def hear(self, arrivals: Sequence[Arrival]) -> None:
         self._arrived += len(arrivals)
         weight = self._split.corpus.feedback.weight
-        self._learn([one for one in arrivals if weight(one.event.event_type, one.event.rating) > 0])
+        self._learn([one for one in arrivals if weight(*one.event.feedback) > 0])
 
     def lists(self, queries: Sequence[Query]) -> list[Listing]:
         listable = self._split.listable(self._arrived)

@@ -8,6 +8,7 @@ from genet_core.engine import Engine
 from genet_core.model.model import Model
 from genet_core.model.trends import TAGS
 from genet_core.query import Listing, Query
+from genet_training.data.dataset import kinds
 from genet_training.evaluation.questions import Arrival, Split
 from genet_training.evaluation.replay import Live
 
@@ -21,6 +22,7 @@ class Service:
 
     def __init__(self, model: Model, split: Split) -> None:
         self._engine = Engine(model)
+        self._engine.catalogue.settle(kinds(split.new_items))
         for item_id, *values in split.new_items.iter_rows():
             attributes = dict(zip(split.new_items.columns[1:], values, strict=True))
             self._engine.catalogue.put(item_id, attributes)
@@ -35,7 +37,7 @@ class Service:
                 if catalogue.rows([event.item_id])[0] < 0:
                     catalogue.put(event.item_id)
                 catalogue.observe(event.item_id, before)
-            if feedback.weight(event.event_type, event.rating) > 0:
+            if feedback.weight(*event.feedback) > 0:
                 liked.append((zlib.crc32(repr(person).encode()) % TAGS, event.item_id, before))
         newest = max(arrival.event.timestamp or 0 for arrival in arrivals)
         catalogue.counts.add(Signals.of(liked, newest))

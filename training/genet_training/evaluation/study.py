@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from genet_core.errors import DataError
 from genet_training.data.dataset import Dataset
+from genet_training.data.weighing import standing
 from genet_training.evaluation.baselines import baselines
 from genet_training.evaluation.live_baselines import live_baselines
 from genet_training.evaluation.questions import Question, Split, with_sampled_negatives
@@ -54,6 +55,7 @@ def evaluate(
     progress: bool = True,
 ) -> Iterator[Study]:
     """One training a split, by default `default_split`. `sampled` adds the paper's protocol."""
+    dataset = standing(dataset)
     names = dict.fromkeys(splits or [default_split(dataset)])
     for name, split in [(name, _cut(dataset, name)) for name in names]:
         model = train(split.train, recipe, progress=progress).model

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from genet_core.compiled.arrays import Floats, Ints, Ragged, ragged
-from genet_core.inputs.attributes import COORDINATE_LIMITS, Attributes, Kind
+from genet_core.inputs.attributes import COORDINATE_LIMITS, ORDERED, Attributes, Kind
 from genet_core.inputs.hyperedges import (
     Joiner,
     Scheme,
@@ -122,7 +122,7 @@ def _scheme(
 ) -> Scheme:
     cuts = {}
     for name, kind in kinds.items():
-        values = [row[name] for row in rows if name in row] if kind == "number" else []
+        values = [row[name] for row in rows if name in row] if kind in ORDERED else []
         if values and name not in COORDINATE_LIMITS:
             cuts[name] = [_cuts(np.array(values), bands) for bands in BANDS]
     points = on_sphere(rows)

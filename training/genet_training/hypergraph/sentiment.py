@@ -35,7 +35,8 @@ def sentiment(rating: float | None, text: str | None, top_rating: float) -> str:
 def review_edges(corpus: Corpus) -> Iterator[tuple[int, int, str]]:
     """For each review: its user, its item, and the name of each hyperedge that it joins."""
     for user, item, rating, text in corpus.reviews["user", "item", "rating", "text"].iter_rows():
-        feeling = sentiment(rating, text, corpus.feedback.top_rating)
+        stars = None if rating in corpus.feedback.unrated else rating
+        feeling = sentiment(stars, text, corpus.feedback.top_rating)
         for subject in _subjects(corpus.item_attributes[item], corpus.item_ids[item]):
             yield user, item, edge_name("user", "sentiment", feeling, subject)
 

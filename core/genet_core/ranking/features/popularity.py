@@ -32,6 +32,16 @@ def statistics(
 
 
 @inner
+def release(context: Context, dated: Floats, since_release: Floats) -> None:
+    """Whether the item has a date of release, and log(1 + the days from that to the list)."""
+    today = context.person.now / DAY
+    for slot, item in enumerate(context.items):
+        released = record_of(context.item_table, item)[Stat.RELEASED]
+        if released and today:
+            dated[slot], since_release[slot] = 1, np.log1p(max(today - released, 0))
+
+
+@inner
 def at_last_event(context: Context, era: Floats, age: Floats) -> None:
     """How the item stood when the person was last active, or else at the end of the data.
 

@@ -42,6 +42,7 @@ FUNCTIONS = (
     social.of_friends,
     social.of_peers,
     popularity.statistics,
+    popularity.release,
     popularity.at_last_event,
     person.experience,
     person.leanings,
