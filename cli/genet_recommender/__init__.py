@@ -1,0 +1,1 @@
+"""GENET in Python."""
