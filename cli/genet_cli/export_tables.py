@@ -11,20 +11,11 @@ from tqdm import tqdm
 
 from genet_core.engine import Engine
 from genet_core.model.item_table import SPACES
-from genet_core.query import Query, Repeats
+from genet_core.query import Repeats
 from genet_core.registry.disk import appearing
 from genet_service.archive.tables import Live
-from genet_service.local import Recommender
+from genet_service.local import LISTS, Recommender
 
-LISTS = pl.Schema(
-    {
-        "user_id": pl.String(),
-        "rank": pl.Int32(),
-        "item_id": pl.String(),
-        "score": pl.Float32(),
-        "source": pl.String(),
-    }
-)
 USERS_A_PART = 1024
 FORMULA_START = r"^([\s=+\-@'])"
 
@@ -42,14 +33,7 @@ def lists(
 ) -> Iterator[pl.DataFrame]:
     yield LISTS.to_frame()
     for start in tqdm(range(0, len(users), USERS_A_PART), "export", leave=False, disable=None):
-        part = users[start : start + USERS_A_PART]
-        listings = recommender.answer([Query(user_id=user, k=k, repeats=repeats) for user in part])
-        rows = [
-            (user, rank, *scored, listing.source)
-            for user, listing in zip(part, listings, strict=True)
-            for rank, scored in enumerate(zip(listing.item_ids, listing.scores, strict=True), 1)
-        ]
-        yield pl.DataFrame(rows, LISTS, orient="row")
+        yield recommender.recommend_many(users[start : start + USERS_A_PART], k=k, repeats=repeats)
 
 
 def embeddings(engine: Engine, users: Sequence[str]) -> Iterator[pl.DataFrame]:

@@ -77,6 +77,7 @@ def read_inputs(
 ) -> tuple[Dataset, Recipe]:
     """The tables, and the recipe as genet.toml and then the command line change it."""
     from genet_training.data import read
+    from genet_training.data.soundness import require_sound
     from genet_training.recipes import configured
 
     named = {"seed": seed, "device": device}
@@ -86,6 +87,7 @@ def read_inputs(
         reading = read(folder, kinds)
     for note in reading.notes:
         click.echo(note)
+    require_sound(reading.dataset)
     return reading.dataset, configured(recipe, {**reading.training, **settings})
 
 

@@ -1,19 +1,30 @@
 """A typed client of the HTTP service. It checks each request against the service's own schemas."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypedDict, Unpack
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self, TypedDict, Unpack
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from genet_core.errors import GenetError, RequestError
 from genet_core.query import Repeats
 from genet_service import schemas
+from genet_service.frames import plain_fields, plain_id
 from genet_service.refusals import refusals
 from genet_service.schemas import EventRow, ItemRow, ListReply, UserRow, WriteReply
+from genet_service.splitting import parts
 
 Row = Mapping[str, Any]
+_JSON = {"Content-Type": "application/json"}
+
+
+class Frame(Protocol):
+    """A pandas or Polars data frame."""
+
+    @property
+    def columns(self) -> Any: ...
 
 
 class ServiceError(GenetError):
@@ -62,7 +73,7 @@ class Client:
         """What a user, a session or a described stranger will want. Writes no history."""
         who = {"user_id": user_id, "session_id": session_id}
         fields = {**who, "attributes": attributes, "friends": friends, **options}
-        return self._post("/recommend", schemas.RecommendRequest, fields, ListReply)
+        return self._list("/recommend", schemas.RecommendRequest, fields)
 
     def next(
         self,
@@ -77,26 +88,26 @@ class Client:
         """The very next item of a user or a session, once `item_id` is recorded; or of `items`."""
         who = {"user_id": user_id, "session_id": session_id}
         fields = {**who, "item_id": item_id, "event_id": event_id, "items": items, **options}
-        return self._post("/sequence/next", schemas.NextRequest, fields, ListReply)
+        return self._list("/sequence/next", schemas.NextRequest, fields)
 
     def similar(self, item_id: str, **options: Unpack[Options]) -> ListReply:
         fields = {"item_id": item_id, **options}
-        return self._post("/similar", schemas.SimilarRequest, fields, ListReply)
+        return self._list("/similar", schemas.SimilarRequest, fields)
 
     def trending(self, **options: Unpack[Options]) -> ListReply:
         """What is rising with everyone."""
-        return self._post("/trending", schemas.TrendingRequest, {**options}, ListReply)
+        return self._list("/trending", schemas.TrendingRequest, {**options})
 
-    def add_events(self, events: Sequence[EventRow | Row]) -> WriteReply:
-        return self._post("/events", schemas.EventsRequest, {"events": [*events]}, WriteReply)
+    def add_events(self, events: Iterable[EventRow | Row] | Frame) -> WriteReply:
+        return self._write("events", EventRow, events)
 
-    def put_items(self, items: Sequence[ItemRow | Row]) -> WriteReply:
+    def put_items(self, items: Iterable[ItemRow | Row] | Frame) -> WriteReply:
         """Create items, or change the fields given."""
-        return self._post("/items", schemas.ItemsRequest, {"items": [*items]}, WriteReply)
+        return self._write("items", ItemRow, items)
 
-    def put_users(self, users: Sequence[UserRow | Row]) -> WriteReply:
+    def put_users(self, users: Iterable[UserRow | Row] | Frame) -> WriteReply:
         """Create users, or change the fields given."""
-        return self._post("/users", schemas.UsersRequest, {"users": [*users]}, WriteReply)
+        return self._write("users", UserRow, users)
 
     def erase_user(self, user_id: str) -> None:
         self._send("DELETE", f"/users/{_segment(user_id)}")
@@ -122,14 +133,28 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _post[Reply: BaseModel](
-        self, path: str, schema: type[schemas.Body], fields: Row, reply: type[Reply]
-    ) -> Reply:
+    def _list(self, path: str, schema: type[schemas.Body], fields: Row) -> ListReply:
         try:
-            body = schema(**fields).model_dump(exclude_defaults=True)
+            body = schema(**plain_fields(fields)).model_dump(exclude_defaults=True)
         except ValidationError as error:
             raise refusals(error)[0] from None
-        return reply.model_validate_json(self._send("POST", path, json=body))
+        return ListReply.model_validate_json(self._send("POST", path, json=body))
+
+    def _write(self, table: str, schema: type[schemas.Body], rows: Any) -> WriteReply:
+        """Every row is checked before the first is sent."""
+        total, sent = WriteReply(accepted=0), 0
+        for part in parts(table, schema, rows):
+            body = b'{"%b":[%b]}' % (table.encode(), b",".join(part))
+            try:
+                content = self._send("POST", f"/{table}", content=body, headers=_JSON)
+            except (RequestError, ServiceError) as error:
+                raise _after(sent, error) from error.__cause__
+            reply = WriteReply.model_validate_json(content)
+            total.accepted += reply.accepted
+            total.duplicates += reply.duplicates
+            total.unknown_types = sorted({*total.unknown_types, *reply.unknown_types})
+            sent += len(part)
+        return total
 
     def _send(self, method: str, path: str, **request: Any) -> bytes:
         try:
@@ -141,9 +166,18 @@ class Client:
         return response.content
 
 
+def _after(sent: int, error: RequestError | ServiceError) -> GenetError:
+    """The error of a later part of a write, in terms of the whole write."""
+    note = f" (the first {sent:,} rows were stored)" if sent else ""
+    if isinstance(error, ServiceError):
+        return ServiceError(f"{error}{note}", error.status)
+    field = re.sub(r"(?<=\.)\d+", lambda row: str(int(row[0]) + sent), error.field, count=1)
+    return RequestError(field, error.message + note)
+
+
 def _segment(id_: str) -> str:
     """Dots are escaped too, or the ids `.` and `..` would be read as folders."""
-    return quote(id_, safe="").replace(".", "%2E")
+    return quote(str(plain_id(id_)), safe="").replace(".", "%2E")
 
 
 def _error(response: httpx.Response) -> GenetError:

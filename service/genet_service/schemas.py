@@ -164,8 +164,12 @@ class EventRow(Body):
     session_id: Id | None = None
     item_id: Id
     timestamp: Timestamp | None = Field(default=None, description="By default, time of arrival.")
-    event_type: Name | None = None
+    event_type: Name | None = Field(default=None, description="Such as view, purchase or refund.")
     rating: float | None = Field(default=None, ge=-1e6, le=1e6)
+    quantity: float | None = Field(
+        default=None, ge=-1e9, le=1e9, description="Units or plays. A negative one is a return."
+    )
+    value: float | None = Field(default=None, ge=-1e12, le=1e12, description="Money.")
     event_id: Id | None = Field(default=None, description="Makes the event safe to resend.")
     recommendation_id: Name | None = Field(default=None, description="The list that led to it.")
 
@@ -232,6 +236,9 @@ class ListReply(BaseModel):
 class WriteReply(BaseModel):
     accepted: int = Field(description="Rows that were stored.")
     duplicates: int = Field(default=0, description="Events whose event_id was seen before.")
+    unknown_types: list[str] = Field(
+        default=[], description="Event types without a weight, whose events count for nothing yet."
+    )
 
 
 class HistoryEvent(BaseModel):
@@ -239,7 +246,13 @@ class HistoryEvent(BaseModel):
     timestamp: float | None
     event_type: str | None
     rating: float | None
+    quantity: float | None
     live: bool = Field(description="True until a model has learnt it.")
+
+
+class Impression(BaseModel):
+    item_id: str
+    timestamp: float | None
 
 
 class UserReply(BaseModel):
@@ -249,6 +262,7 @@ class UserReply(BaseModel):
     friends: list[str]
     events: int = Field(description="The length of the whole history.")
     history: list[HistoryEvent] = Field(description="Its last events, oldest first.")
+    impressions: list[Impression] = Field(description="The last items shown, oldest first.")
 
 
 class ItemReply(BaseModel):

@@ -72,6 +72,8 @@ OF_C_AND_E = {
     "friends": (sqrt(2), 1),
     "friends_weight": (sqrt(0.5 + 0.25), sqrt(0.09)),
     "peers": (sqrt((0.5 + 0.22) / 2), 0),
+    "dated": (1, 0),
+    "since_release": (log(31 + (worked.NOW % DAY + HOUR) / DAY), 0),
     "events": (4.5, 0),
     "audience": (4, 0),
     "trend": (1.5, 0),

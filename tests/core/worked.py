@@ -50,6 +50,7 @@ STATISTICS = {
         Stat.APPROVAL: -0.2,
         Stat.KIN: 0.7,
         Stat.FIRST_SEEN: 4,
+        Stat.RELEASED: NOW // DAY - 30,
         Stat.TASTE_NORM: 1,
     },
     E: {Stat.FIRST_SEEN: 21, Stat.TASTE_NORM: 0.5, Stat.NEW: 1},

@@ -105,7 +105,10 @@ def test_snap(example):
         ("interactions.columns.user = 'user_id'", "unknown key interactions.columns.user "),
         ("interactions.columns.timestamp = 'when'", "no column 'when'.*'user_id', 'item_id'"),
         ("items.kinds.prize = 'number'", "items.kinds.prize: .* found lat, price"),
-        ("items.kinds.price = 'float'", "items.kinds.price: .*'category', 'date', 'number' or 'text'"),
+        (
+            "items.kinds.price = 'float'",
+            "items.kinds.price: .*'category', 'date', 'number' or 'text'",
+        ),
         ("items.kinds.lat = 'text'", "lat is a coordinate"),
         ("items.attributes = ['prize']", "no column 'prize'"),
         ("items.file = 'gone.csv'", "items.file: .* has no 'gone.csv'"),

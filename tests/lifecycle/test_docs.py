@@ -33,7 +33,7 @@ def test_a_command_is_one_that_genet_takes(line):
 
 @pytest.mark.parametrize(
     ("page", "heading", "printed"),
-    [("api.md", "## In your own process", "['i"), ("accuracy.md", "## From Python", "mean=0.")],
+    [("python.md", "## In your own process", "['i"), ("accuracy.md", "## From Python", "mean=0.")],
 )
 def test_the_python_runs(
     page, heading, printed, shop_model, shop_data, tmp_path, monkeypatch, capsys
@@ -41,7 +41,8 @@ def test_the_python_runs(
     monkeypatch.chdir(tmp_path)
     publish(shop_model, "models")
     shutil.copytree(shop_data, "data")
-    exec(examples((ROOT / "docs" / page).read_text().partition(heading)[2], "python"), {})
+    section = (ROOT / "docs" / page).read_text().partition(heading)[2].partition("\n## ")[0]
+    exec(examples(section, "python"), {})
     assert capsys.readouterr().out.startswith(printed)
 
 

@@ -31,7 +31,12 @@ class Histories:
 
     def add_to_all(self, users, item):
         options = {"cap": LIMIT, "ttl": 0, "unless": [], "mark_ttl": 0, "before": 0}
-        self.backend.execute([backend.append(user, [item], [item], **options) for user in users])
+        self.backend.execute(
+            [
+                backend.append(backend.bucket_of(user), user, [item], [item], **options)
+                for user in users
+            ]
+        )
 
     def of(self, user):
         return self.of_all([user])[0]

@@ -1,11 +1,17 @@
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from genet_core.errors import RequestError
 from genet_service import schemas
 from genet_service.client import Client, Options, ServiceError
+from genet_service.fields import MAX_ROWS
+from genet_service.splitting import parts
 from tests.service.processes import free_port
 
 
@@ -79,10 +85,50 @@ def test_no_answer_has_no_status():
 
 
 def test_the_documented_example_runs(client, sqlite_service, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    example, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    *_, example = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     try:
         exec(example.replace("http://127.0.0.1:8000", sqlite_service.url), {})
     finally:
         client.put_items([{"item_id": "green-tea", "hidden": True}])
     assert re.fullmatch(r"(\w+ \[.*\]\n){3}", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_are_written_in_parts_whatever_their_types(client, fresh, library):
+    user, item, count = fresh(), fresh(), 2 * MAX_ROWS + 1
+    events = {
+        "user_id": [user] * count,
+        "item_id": np.arange(count, dtype=float),
+        "timestamp": [datetime(2024, 1, 1, tzinfo=UTC)] * count,
+        "event_type": ["tap"] + [None] * (count - 1),
+        "rating": [np.nan] * (count - 1) + [4.0],
+    }
+    reply = client.add_events(library.DataFrame(events))
+    assert (reply.accepted, reply.unknown_types) == (count, ["tap"])
+    history = client.user(user, limit=count).history
+    assert [event.item_id for event in history] == [str(n) for n in range(count)]
+    assert (history[-1].timestamp, history[-1].rating) == (1704067200, 4)
+    row = {"item_id": [item], "hidden": [True], "price": [np.nan], "category": [["tea", "toys"]]}
+    client.put_items([{"item_id": item, "attributes": {"price": np.float32(2)}}])
+    client.put_items(library.DataFrame(row))
+    assert client.item(item).attributes == {"price": 2, "category": ["tea", "toys"]}
+
+
+def test_parts_keep_to_every_limit():
+    wordy = {"item_id": "a", "attributes": {"title": "é" * 90_000}}
+    tagged = {"item_id": "a", "attributes": {"tags": [1] * 1000}}
+    popular = {"user_id": "a", "friends": list(range(10_000))}
+    assert [len(part) for part in parts("items", schemas.ItemRow, [wordy] * 50)] == [46, 4]
+    assert [len(part) for part in parts("items", schemas.ItemRow, [tagged] * 500)] == [497, 3]
+    assert [len(part) for part in parts("users", schemas.UserRow, [popular] * 11)] == [10, 1]
+
+
+def test_an_error_in_a_large_write_names_its_row_and_what_was_stored(client, fresh):
+    rows = [{"user_id": (user := fresh()), "item_id": "unheard of"}] * 1500
+    with pytest.raises(RequestError) as raised:
+        client.add_events([*rows, {"user_id": user}])
+    assert raised.value.field == "events.1500.item_id"
+    with pytest.raises(RequestError, match="first 1,000 rows were stored") as raised:
+        client.add_events([*rows, rows[0] | {"rating": 99}])
+    assert (raised.value.field, client.user(user).events) == ("events.1500.rating", 1000)

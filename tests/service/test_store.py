@@ -247,7 +247,7 @@ def test_putting_back_a_removal_undoes_nothing_newer(store):
 
 def test_a_receipt_tells_what_came_before(store):
     *_, receipt = store.record([Arrival("u", None, item) for item in "ABCDEFG"], 60)
-    assert list(receipt.before.values()) == [*"BCDEF"]
+    assert [item_id for _, item_id, *_ in receipt.before] == [*"BCDEF"]
 
 
 def test_posting_changes_only_the_fields_given(store):

@@ -94,7 +94,7 @@ class UserDirectory:
     def _undo(self, users: Ints, events: Sequence[Event], live: Histories) -> dict[int, Ints]:
         """Cancel the live events that later ones undo, and give the places of such trained ones."""
         undoes, trained = self._model.metadata.feedback.undoes, self._model.users.histories
-        undoing, cancelled = np.zeros(len(events)), {}
+        undoing, cancelled = np.zeros(len(events)), dict[int, Ints]()
         for at in np.flatnonzero(live.weights <= 0).tolist():
             undoing[at] = undoes(events[at].event_type, events[at].quantity)
         owners = np.searchsorted(live.starts, np.flatnonzero(undoing), side="right") - 1

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-TELLING_SIZE = 4  # One basket in twelve of this size is in order by chance, and far fewer above it.
-
 
 def in_id_order(item_ids: Sequence[str]) -> bool:
     """Whether the ids rise or fall throughout, as text or as numbers."""

@@ -72,7 +72,8 @@ def continued(trained: Histories, users: Ints, live: Histories) -> Histories:
         at = _copy(trained, user, whole, starts[person]) if user >= 0 else starts[person]
         starts[person + 1] = _copy(live, person, whole, at)
         _take_back(history_of(whole, person))
-    return whole
+    end = starts[-1]
+    return Histories(starts, whole.items[:end], whole.weights[:end], whole.times[:end])
 
 
 @inner

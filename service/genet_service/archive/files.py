@@ -10,7 +10,7 @@ from genet_core.registry.storage import Storage
 from genet_core.registry.versions import ID_FORMAT
 from genet_service.archive.tables import EVENT_KEY, EVENTS, FACTS, Live, as_facts, from_facts
 
-FORMAT = 2  # Format 1 lacks the column event_id, and some kinds of fact.
+FORMAT = 2  # Format 1 lacks the columns from event_id on, and some kinds of fact.
 FORMAT_KEY = "genet.format"
 FOLDER = "archive"
 POSTED_FILE = "posted.parquet"

@@ -24,6 +24,9 @@ EVENTS = pl.Schema(
         "rating": pl.Float64(),
         "joined_from": pl.Int64(),
         "event_id": pl.String(),
+        "quantity": pl.Float64(),
+        "value": pl.Float64(),
+        "recommendation_id": pl.String(),
     }
 )
 FACTS = pl.Schema(dict.fromkeys(("kind", "id", "name", "value"), pl.String()))

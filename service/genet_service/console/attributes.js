@@ -32,6 +32,7 @@ export class Attributes {
     const input = html("input", { autocomplete: "off" });
     input.dataset.attribute = name;
     if (this.kinds.get(name) === "number") Object.assign(input, { type: "number", step: "any" });
+    if (this.kinds.get(name) === "date") input.placeholder = "YYYY-MM-DD";
     if (this.#lists.has(name)) input.setAttribute("list", this.#lists.get(name).id);
     return input;
   }
@@ -49,7 +50,7 @@ export class Attributes {
     const [text, kind] = [input.value.trim(), this.kinds.get(input.dataset.attribute)];
     if (!text) return null;
     if (kind === "number") return Number(text);
-    if (kind === "text") return text;
+    if (kind === "text" || kind === "date") return text;
     return text.split(SEPARATOR).map((label) => label.trim()).filter(Boolean);
   }
 

@@ -4,6 +4,7 @@ import { byId, html, onSubmit, options } from "./dom.js";
 
 const OPERATORS = {
   category: { in: "is", not_in: "is not" },
+  date: { gte: "from", lte: "until" },
   number: { lte: "at most", gte: "at least" },
 };
 

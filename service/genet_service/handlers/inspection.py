@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from genet_core.inputs.attributes import updated
+from genet_core.inputs.attributes import shown, updated
 from genet_core.query import Event, Query
 from genet_core.registry.versions import Versions
 from genet_service.errors import NotFound
 from genet_service.runtime.live_model import LiveModel
 from genet_service.runtime.live_state import LiveState
-from genet_service.schemas import HistoryEvent, ItemReply, ModelReply, UserReply
+from genet_service.schemas import HistoryEvent, Impression, ItemReply, ModelReply, UserReply
 from genet_service.store.model import StoreUnavailable
 
 SAMPLES = 24  # ids of users, and of items, that the console offers
@@ -24,17 +24,20 @@ async def user(state: LiveState, user_id: str, limit: int) -> UserReply:
     served = await state.current()
     users, live = served.engine.users, Query(user_id=user_id)
     served.fill(live, stored := await state.user(served, user_id))
-    if not users.knows(user_id) and not (stored and (stored.events or stored.profile)):
+    seen = await state.impressions(user_id)
+    if not (users.knows(user_id) or seen or (stored and (stored.events or stored.profile))):
         raise NotFound("there is no such user, or they were erased")
     history = [(event, False) for event in users.history(user_id)]
     history += [(event, True) for event in live.events]
+    attributes = updated(users.attributes(user_id), live.attributes or {}, users.kinds)
     return UserReply(
         user_id=user_id,
         trained=users.knows(user_id),
-        attributes=updated(users.attributes(user_id), live.attributes or {}, users.kinds),
+        attributes=shown(attributes, users.kinds),
         friends=list(users.friends(user_id) if live.friends is None else live.friends),
         events=len(history),
         history=[_history_event(*entry) for entry in history[-limit:]],
+        impressions=[Impression(item_id=e.item_id, timestamp=e.timestamp) for e in seen[-limit:]],
     )
 
 

@@ -3,8 +3,10 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from genet_core.errors import RequestError
+from genet_core.inputs.feedback import Feedback
 from genet_service.handlers.kinds import settle_kinds
 from genet_service.runtime.worker import FOLLOW_STORE, Worker
 from genet_service.schemas import (
@@ -19,7 +21,7 @@ from genet_service.telemetry import clicks
 
 SEEN_WITHIN = 2.5 * FOLLOW_STORE  # seconds in which every idle worker reads the store
 
-Reply = dict[str, int]
+Reply = dict[str, int | list[str]]
 
 
 class Writes:
@@ -27,12 +29,18 @@ class Writes:
         self._worker, self._state = worker, worker.state
 
     async def events(self, body: EventsRequest) -> Reply:
-        _check_ratings(body.events, self._state.model.model.metadata.feedback.top_rating)
-        stored = await self._state.add_events(_arrivals(body.events))
+        feedback = self._state.model.model.metadata.feedback
+        _check_ratings(body.events, feedback.top_rating)
+        stored = await self._state.add_events(_arrivals(body.events, feedback))
         for row, counts in zip(body.events, stored, strict=True):
-            if counts and row.recommendation_id:
-                clicks.count_click(row.recommendation_id, self._worker.published)
-        return {"accepted": sum(stored), "duplicates": len(stored) - sum(stored)}
+            led_to = row.recommendation_id if counts else None
+            if led_to and feedback.weight(row.event_type, row.rating, row.quantity) > 0:
+                clicks.count_click(led_to, self._worker.published)
+        reply: Reply = {"accepted": sum(stored), "duplicates": len(stored) - sum(stored)}
+        types = {row.event_type for row in body.events if row.event_type}
+        if unknown := sorted(filterfalse(feedback.knows, types)):
+            reply["unknown_types"] = unknown
+        return reply
 
     async def items(self, body: ItemsRequest) -> Reply:
         await settle_kinds(self._state, "item", body.items)
@@ -58,15 +66,25 @@ async def _let_workers_see() -> None:
     await asyncio.sleep(SEEN_WITHIN)
 
 
-def _arrivals(rows: Sequence[EventRow]) -> list[Arrival]:
-    now, events = time.time(), []
-    for position, row in enumerate(rows):
-        at = (
-            now if row.timestamp is None else seconds(row.timestamp, f"events.{position}.timestamp")
+def _arrivals(rows: Sequence[EventRow], feedback: Feedback) -> list[Arrival]:
+    now = time.time()
+    impressions = set(filter(feedback.is_impression, {row.event_type for row in rows}))
+    return [
+        Arrival(
+            row.user_id,
+            row.session_id,
+            row.item_id,
+            now if row.timestamp is None else seconds(row.timestamp, f"events.{at}.timestamp"),
+            row.event_type,
+            row.rating,
+            row.event_id,
+            quantity=row.quantity,
+            value=row.value,
+            recommendation_id=row.recommendation_id,
+            impression=row.event_type in impressions,
         )
-        ids = row.user_id, row.session_id, row.item_id
-        events.append(Arrival(*ids, at, row.event_type, row.rating, row.event_id))
-    return events
+        for at, row in enumerate(rows)
+    ]
 
 
 def _check_ratings(rows: Sequence[EventRow], top: float) -> None:

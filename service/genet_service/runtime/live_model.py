@@ -12,6 +12,7 @@ from genet_core.inputs.hyperedges import Side
 from genet_core.query import Query
 from genet_core.registry.versions import Version
 from genet_core.serialisation.folder import load_model
+from genet_service.runtime.baskets import Counted, unsorted
 from genet_service.runtime.counting import CountFollower
 from genet_service.runtime.index import open_searches
 from genet_service.store.model import (
@@ -104,31 +105,32 @@ class LiveModel:
     def to_count(
         self, events: Sequence[Arrival], receipts: Sequence[Receipt | None]
     ) -> tuple[Record, list[FirstEvent]]:
-        """The stored events as signals, and those of them that are among a new item's first."""
+        """The stored events in favour as signals, and those that are among a new item's first."""
         stored = [(event, got) for event, got in zip(events, receipts, strict=True) if got]
-        seen = [
-            (e, got.seq, before)
-            for (e, got), before in zip(stored, self._before(stored), strict=True)
-        ]
         weight = self.model.metadata.feedback.weight
-        liked = [one for one in seen if weight(one[0].event_type, one[0].rating) > 0]
+        liked = [(e, got) for e, got in stored if weight(e.event_type, e.rating, e.quantity) > 0]
+        pairs = zip(liked, self._before(liked), strict=True)
+        counted = list(unsorted((event, got.seq, before) for (event, got), before in pairs))
         newest = max((event.timestamp or 0 for event, _ in stored), default=0)
-        return record_of(liked, min(newest, time.time())), self._firsts(seen)
+        return record_of(counted, min(newest, time.time())), self._firsts(counted)
 
     def _before(self, stored: Sequence[tuple[Arrival, Receipt]]) -> list[list[str]]:
         """The items that each person had last, from the live history and then the trained one."""
         short = [e.user_id for e, got in stored if e.user_id and len(got.before) < COMPANIONS]
         trained, found = self.engine.users.last_items(short, COMPANIONS), []
+        weight = self.model.metadata.feedback.weight
         for event, receipt in stored:
-            item_ids = [*receipt.before.values()]
-            if len(item_ids) < COMPANIONS and event.user_id in trained:
-                learnt = self._learnt(event.user_id)
-                live = [item_id for seq, item_id in receipt.before.items() if seq > learnt]
-                item_ids = [*trained[event.user_id], *live][-COMPANIONS:]
-            found.append(item_ids)
+            past = trained.get(event.user_id or "", []) if len(receipt.before) < COMPANIONS else []
+            learnt = self._learnt(event.user_id) if past else 0
+            live = [
+                item_id
+                for seq, item_id, event_type, rating, quantity in receipt.before
+                if seq > learnt and weight(event_type, rating, quantity) > 0
+            ]
+            found.append([*past, *live][-COMPANIONS:])
         return found
 
-    def _firsts(self, seen: Sequence[tuple[Arrival, int, list[str]]]) -> list[FirstEvent]:
+    def _firsts(self, seen: Sequence[Counted]) -> list[FirstEvent]:
         catalogue, firsts = self.engine.catalogue, []
         new = catalogue.new_among([event.item_id for event, _, _ in seen])
         left = {id_: FIRST_EVENTS - len(self._observed.get(id_, ())) for id_ in new}

@@ -10,6 +10,7 @@ from typing import Any
 
 from genet_core.inputs.attributes import Kind
 from genet_core.inputs.hyperedges import Side
+from genet_core.query import Event
 from genet_service.archive.journal import Journal
 from genet_service.errors import Unavailable
 from genet_service.runtime import profiles
@@ -125,6 +126,9 @@ class LiveState:
         reads = Reads([model.lookup(user_id)], model.position)
         (state,) = (await self._writes.run(self._store.snapshot, reads)).people
         return state
+
+    async def impressions(self, user_id: str) -> list[Event]:
+        return await self._writes.run(self._store.impressions, user_id)
 
     async def add_events(self, events: list[Arrival]) -> list[bool]:
         """Gives whether each was stored, and was no duplicate."""

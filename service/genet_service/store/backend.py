@@ -75,9 +75,10 @@ def advance(bucket: int, past: int = 0) -> Op:
 
 
 def append(
+    bucket: int,
     key: str,
     row: Sequence[Any],
-    logged: Sequence[Any],
+    logged: Sequence[Any] | None,
     *,
     cap: int,
     ttl: int,
@@ -85,13 +86,13 @@ def append(
     mark_ttl: int,
     before: int,
 ) -> Op:
-    """Add `row` to the key, which keeps its last `cap` rows, and `logged` to the bucket's log.
+    """Add `row` to the key, which keeps its last `cap` rows, and any `logged` to the bucket's log.
 
     Gives `[seq, the `before` rows that preceded it]`, or None and does nothing if any of `unless`
     is marked. Otherwise it marks the first of them. A `ttl` of 0 means for ever.
     """
-    tails = orjson.dumps(row)[1:].decode(), orjson.dumps(logged)[1:].decode()
-    return "append", bucket_of(key), key, *tails, cap, ttl, unless, mark_ttl, before
+    tails = orjson.dumps(row)[1:].decode(), orjson.dumps(logged)[1:].decode() if logged else ""
+    return "append", bucket, key, *tails, cap, ttl, unless, mark_ttl, before
 
 
 def push(bucket: int, key: str, row: Sequence[Any], unless: str = "", mark_ttl: int = 0) -> Op:

@@ -44,12 +44,8 @@ def posted(store: Store) -> Posted:
 def histories(store: Store) -> Iterator[LoggedEvent]:
     """The events in users' histories, which outlast the log."""
     for key in set(store.guard.backend.keys(USER)):
-        for seq, *fields in store.guard.execute([layout.read_history(key)])[0]:
-            item_id, timestamp, event_type, rating = fields
-            user_id = key.removeprefix(USER)
-            yield LoggedEvent(
-                bucket_of(key), seq, user_id, None, item_id, timestamp, event_type, rating, None
-            )
+        for row in store.guard.execute([layout.read_history(key)])[0]:
+            yield layout.as_logged(key.removeprefix(USER), row)
 
 
 def trim(store: Store, through: Marks) -> None:
@@ -102,9 +98,9 @@ def restore_signals(store: Store, events: Iterable[LoggedEvent]) -> None:
     liked, newest = [], 0.0
     for event in events:
         before = histories[layout.owner_of(event.user_id, event.session_id)]
-        if feedback.weight(event.event_type, event.rating) > 0:
+        if feedback.weight(event.event_type, event.rating, event.quantity) > 0:
             liked.append((event, event.seq, before[-COMPANIONS:]))
-        before.append(event.item_id)
+            before.append(event.item_id)
         newest = max(newest, min(event.timestamp or 0, event.seq / MICROSECONDS))
     store.signals.clear()
     for start in range(0, len(liked), EVENTS_A_RECORD):

@@ -3,6 +3,7 @@
 Key                  Bucket    Holds                                        Bounded by
 user:ID              its own   rows: the user's events                      HISTORY_CAP
 session:ID           its own   rows: the session's events                   HISTORY_CAP, expiry
+shown:user:ID        user's    rows: impressions (also for a session)       IMPRESSIONS_CAP, expiry
 profile:user:ID      user's    fields: posted attributes and friends        one for each user
 memo:user:ID         user's    fields: the GRU state (also for a session)   expiry
 once:DIGEST          user's    an event_id that was seen                    expiry
@@ -32,6 +33,7 @@ from genet_service.store.model import (
     ATTRIBUTE,
     COMPANIONS,
     HISTORY_CAP,
+    IMPRESSIONS_CAP,
     MICROSECONDS,
     SHARED,
     Arrival,
@@ -50,14 +52,17 @@ from genet_service.store.model import (
 
 EVENT_ID_TTL = DAY
 GRU_STATE_TTL = DAY
+IMPRESSIONS_TTL = 30 * DAY
 PAGES_TTL = HOUR
 UNKNOWN_ITEM_TTL = DAY
 
 USER, SESSION, PROFILE, GRU_STATE = "user:", "session:", "profile:", "memo:"
-ITEM, FIRST, ERASED, KINDS = "item:", "first:", "erased:", "kinds:"
+ITEM, FIRST, ERASED, KINDS, SHOWN = "item:", "first:", "erased:", "kinds:", "shown:"
 
 Row = Sequence[Any]
-"""seq, item_id, timestamp, event_type, rating; and in a session, event_id."""
+"""seq, item_id, timestamp, event_type, rating; then, as far as one is given, event_id, quantity,
+value and recommendation_id. A user's row keeps only the quantity of those four."""
+_QUANTITY = 6  # its place in a row
 
 
 def owner_of(user_id: str | None, session_id: str | None) -> str:
@@ -66,7 +71,19 @@ def owner_of(user_id: str | None, session_id: str | None) -> str:
 
 
 def as_events(rows: Sequence[Row]) -> list[Event]:
-    return [Event(row[1], _no_later(row[2], row[0]), row[3], row[4]) for row in rows]
+    return [
+        Event(row[1], _no_later(row[2], row[0]), row[3], row[4], *row[_QUANTITY : _QUANTITY + 1])
+        for row in rows
+    ]
+
+
+def as_logged(user_id: str, row: Row) -> LoggedEvent:
+    """What a user's history keeps of an event."""
+    seq, item_id, timestamp, event_type, rating, *given = row
+    bucket = bucket_of(USER + user_id)
+    return LoggedEvent(
+        bucket, seq, user_id, None, item_id, timestamp, event_type, rating, None, *given
+    )
 
 
 def as_row(event: LoggedEvent) -> Row:
@@ -75,13 +92,17 @@ def as_row(event: LoggedEvent) -> Row:
 
 def record(event: Arrival, session_ttl: int, before: int = COMPANIONS) -> Op:
     """The log keeps the timestamp as sent, by which training finds the event in the files."""
-    user_id, session_id, *fields, event_id, joined_from = event
+    if event.impression:
+        return _record_impression(event, session_ttl)
+    *fields, event_id, joined_from, quantity, value, recommendation_id, _ = event
+    owner = owner_of(event.user_id, event.session_id)
     return backend.append(
-        owner_of(user_id, session_id),
+        bucket_of(owner),
+        owner,
         _in_history(event),
-        (user_id, session_id, *fields, joined_from, event_id),
+        (*fields, joined_from, *_given(event_id, quantity, value, recommendation_id)),
         cap=HISTORY_CAP,
-        ttl=session_ttl if user_id is None else 0,
+        ttl=session_ttl if event.user_id is None else 0,
         unless=_marks(event),
         mark_ttl=EVENT_ID_TTL,
         before=before,
@@ -105,20 +126,30 @@ def mark_seen(event: Arrival | LoggedEvent, ttl: int) -> list[Op]:
 
 
 def as_receipt(appended: Sequence[Any] | None) -> Receipt | None:
-    return (
-        None if appended is None else Receipt(appended[0], {row[0]: row[1] for row in appended[1]})
+    if appended is None:
+        return None
+    seq, rows = appended
+    return Receipt(
+        seq, [(r[0], r[1], r[3], r[4], r[_QUANTITY] if len(r) > _QUANTITY else None) for r in rows]
     )
 
 
 def copy_to_user(row: Row, session_id: str, user_id: str) -> list[Op]:
     """Record a session's row for its user. A second try is harmless."""
-    seq, item_id, timestamp, event_type, rating, event_id = row
-    copy = Arrival(user_id, session_id, item_id, timestamp, event_type, rating, event_id, seq)
+    seq, item_id, timestamp, event_type, rating, *given = row
+    event_id, *amounts = given or [None]
+    copy = Arrival(
+        user_id, session_id, item_id, timestamp, event_type, rating, event_id, seq, *amounts
+    )
     return [record(copy, session_ttl=0, before=0), *mark_seen(copy, EVENT_ID_TTL)]
 
 
 def read_history(owner: str, after: int = 0, limit: int = HISTORY_CAP) -> Op:
     return backend.rows(bucket_of(owner), owner, after, limit)
+
+
+def read_impressions(owner: str) -> Op:
+    return backend.rows(bucket_of(owner), SHOWN + owner, 0, IMPRESSIONS_CAP)
 
 
 def read_profile(user_id: str) -> Op:
@@ -191,7 +222,32 @@ def _in_history(event: Arrival | LoggedEvent) -> Row:
     """A row less its sequence number. A joined event arrived when its session had it."""
     at = _no_later(event.timestamp, event.joined_from) if event.joined_from else event.timestamp
     row = event.item_id, at, event.event_type, event.rating
-    return (*row, event.event_id) if event.user_id is None else row
+    if event.user_id is not None:
+        return row if event.quantity is None else (*row, None, event.quantity)
+    return *row, *_given(event.event_id, event.quantity, event.value, event.recommendation_id)
+
+
+def _record_impression(event: Arrival, session_ttl: int) -> Op:
+    """It is not logged, as training learns nothing from it."""
+    owner = owner_of(event.user_id, event.session_id)
+    return backend.append(
+        bucket_of(owner),
+        SHOWN + owner,
+        (event.item_id, event.timestamp, None, None),
+        None,
+        cap=IMPRESSIONS_CAP,
+        ttl=session_ttl if event.user_id is None else IMPRESSIONS_TTL,
+        unless=_marks(event),
+        mark_ttl=EVENT_ID_TTL,
+        before=0,
+    )
+
+
+def _given(*fields: object) -> tuple[object, ...]:
+    """The fields up to the last that has a value."""
+    while fields and fields[-1] is None:
+        fields = fields[:-1]
+    return fields
 
 
 def _no_later(timestamp: float | None, seq: int) -> float | None:

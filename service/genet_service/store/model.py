@@ -16,6 +16,7 @@ BUCKETS = 64
 SHARED = BUCKETS  # the extra bucket that every worker follows: items and erasures
 MICROSECONDS = 1e6  # Sequence numbers are also times of arrival, in these units.
 HISTORY_CAP = 10_000  # events that a live history keeps
+IMPRESSIONS_CAP = 1_000  # that are kept of one person
 MAX_ATTRIBUTE_NAMES = 2_000  # that can be posted for items, and as many for users
 COMPANIONS = 5  # An event is counted with this many items that its person had before it.
 
@@ -54,6 +55,10 @@ class Arrival(NamedTuple):
     rating: float | None = None
     event_id: str | None = None
     joined_from: int | None = None
+    quantity: float | None = None
+    value: float | None = None
+    recommendation_id: str | None = None
+    impression: bool = False  # An impression is kept apart from the history.
 
 
 class LoggedEvent(NamedTuple):
@@ -73,6 +78,9 @@ class LoggedEvent(NamedTuple):
     rating: float | None
     joined_from: int | None
     event_id: str | None = None
+    quantity: float | None = None
+    value: float | None = None
+    recommendation_id: str | None = None
 
 
 class Flag(NamedTuple):
@@ -204,11 +212,15 @@ class Snapshot(NamedTuple):
     page: ChangePage
 
 
+Earlier = tuple[int, str, str | None, float | None, float | None]
+"""The `seq`, `item_id`, `event_type`, `rating` and `quantity` of an event in a history."""
+
+
 class Receipt(NamedTuple):
-    """An event was stored. `before` has the items just before it in its live history, by seq."""
+    """An event was stored. `before` has those just before it in its live history."""
 
     seq: int
-    before: Mapping[int, str]
+    before: Sequence[Earlier]
 
 
 class FirstEvent(NamedTuple):

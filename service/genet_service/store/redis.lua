@@ -42,7 +42,7 @@ function ops.append(home, key, row, logged, cap, ttl, unless, mark_ttl, before)
   if unless[1] then ops.mark(home, unless[1], mark_ttl) end
   local earlier = before > 0 and array(call('ZRANGE', home .. key, -before, -1)) or '[]'
   local seq = tick(home)
-  call('ZADD', home .. 'log', seq, '[' .. seq .. ',' .. logged)
+  if logged ~= '' then call('ZADD', home .. 'log', seq, '[' .. seq .. ',' .. logged) end
   call('ZADD', home .. key, seq, '[' .. seq .. ',' .. row)
   bound(home, key, cap, ttl)
   return '[' .. seq .. ',' .. earlier .. ']'

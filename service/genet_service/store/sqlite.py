@@ -67,7 +67,7 @@ class SqliteBackend:
         if not self._path.exists():
             delete(self._path, ("-wal", "-shm"))  # Those of a deleted file would spoil a new one.
         db = sqlite3.connect(
-            self._path, BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+            self._path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
         )
         try:
             (found,) = db.execute("PRAGMA user_version").fetchone()

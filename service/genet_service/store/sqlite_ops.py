@@ -35,6 +35,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 KEY = "bucket = ? AND key = ?"
+INSERT_ROW = "INSERT INTO rows VALUES (?, ?, ?, ?)"
 FIELDS = "SELECT json_group_object(name, json(value)) FROM fields"
 
 
@@ -95,12 +96,11 @@ class Transaction:
         last = f"SELECT body FROM rows WHERE {KEY} ORDER BY seq DESC LIMIT ?"
         earlier = _array(self._sql(last, (bucket, key, before))) if before else []
         seq = self.advance(bucket)
-        self._sql(
-            "INSERT INTO rows VALUES (?, ?, ?, ?), (?, ?, ?, ?)",
-            (bucket, key, seq, f"[{seq},{row}", bucket, LOG, seq, f"[{seq},{logged}"),
-        )
+        self._sql(INSERT_ROW, (bucket, key, seq, f"[{seq},{row}"))
         self._grown[bucket, key] = cap
-        self._logged[bucket] += 1
+        if logged:
+            self._sql(INSERT_ROW, (bucket, LOG, seq, f"[{seq},{logged}"))
+            self._logged[bucket] += 1
         return [seq, earlier[::-1]]
 
     def push(self, bucket: int, key: str, row: str, unless: str, mark_ttl: int) -> None:
@@ -109,7 +109,7 @@ class Transaction:
                 return
             self.mark(bucket, unless, mark_ttl)
         seq = self.advance(bucket)
-        self._sql("INSERT INTO rows VALUES (?, ?, ?, ?)", (bucket, key, seq, f"[{seq},{row}"))
+        self._sql(INSERT_ROW, (bucket, key, seq, f"[{seq},{row}"))
 
     def mark(self, bucket: int, key: str, ttl: int) -> None:
         self._sql("REPLACE INTO expiries VALUES (?, ?, ?)", (bucket, key, self._now + ttl))

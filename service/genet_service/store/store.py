@@ -6,10 +6,11 @@ from typing import Any
 
 from genet_core.inputs.attributes import Kind
 from genet_core.inputs.hyperedges import Side
+from genet_core.query import Event
 from genet_service.store import backend, layout, snapshots
 from genet_service.store.backend import LOG, Op, bucket_of
 from genet_service.store.guard import PAGE, Guard
-from genet_service.store.layout import ERASED, GRU_STATE, ITEM, KINDS, PROFILE, SESSION, USER
+from genet_service.store.layout import ERASED, GRU_STATE, ITEM, KINDS, PROFILE, SESSION, SHOWN, USER
 from genet_service.store.model import (
     BUCKETS,
     FRIEND,
@@ -116,6 +117,10 @@ class Store:
         found = self._execute([layout.read_profile(user_id) for user_id in user_ids])
         return [Profile.from_fields(fields) for fields in found]
 
+    def impressions(self, user_id: str) -> list[Event]:
+        """What the user was shown lately, oldest first."""
+        return layout.as_events(self._execute([layout.read_impressions(USER + user_id)])[0])
+
     def put_users(self, users: Mapping[str, Profile]) -> None:
         self._execute([layout.write_profile(id_, user.to_fields()) for id_, user in users.items()])
 
@@ -160,11 +165,13 @@ class Store:
         return through
 
     def purge(self, erased: Mapping[str, int]) -> None:
-        """Delete these users' profiles, and their events through a sequence number each."""
+        """Delete these users' profiles, and what they did and saw through a sequence number."""
         ops = []
         for user_id, through in erased.items():
             bucket = bucket_of(owner := USER + user_id)
-            ops.append(backend.trim(bucket, owner, through, HISTORY_CAP))
+            ops += [
+                backend.trim(bucket, key, through, HISTORY_CAP) for key in (owner, SHOWN + owner)
+            ]
             ops += [backend.drop(bucket, start + owner) for start in (GRU_STATE, PROFILE)]
         self._execute(ops)
         for bucket in {op[1] for op in ops}:

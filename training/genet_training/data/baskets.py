@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from genet_core.inputs.baskets import TELLING_SIZE, in_id_order
+from genet_core.inputs.baskets import in_id_order
 
+TELLING_SIZE = 6  # One basket in 360 of this size is in order by chance.
 FEWEST_PAIRS = 30  # of neighbours in baskets, to judge a whole log by
 SORTED_SHARE = 0.9  # of those pairs, that go one way in a log that was sorted by id
 CONSISTENT_SHARE = 0.98  # of the pairs that recur, that never swap places under any other sort

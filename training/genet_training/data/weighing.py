@@ -1,6 +1,7 @@
 """What each event of a dataset counts for."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,36 @@ from genet_core.inputs.feedback import Feedback, undone
 from genet_training.data.dataset import Dataset, scale_of
 
 STAR_SCALES = (2, 20)  # On a scale that ends in this range, the ratings start at one.
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """How a dataset's events will be weighed, each by itself."""
+
+    dataset: Dataset
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        return feedback_of(self.dataset)
+
+    @cached_property
+    def counted(self) -> pl.DataFrame:
+        """The events that say something. One that undoes another is `against` its item."""
+        weighed = meanings(self.dataset.events, self.feedback)
+        against = (weighed["weight"] < 0) | (weighed["undoes"] > 0)
+        events = self.dataset.events.with_columns(against=against)
+        return events.filter(against | (weighed["weight"] > 0))
+
+    @cached_property
+    def types(self) -> dict[str, int]:
+        """How many events each type has, the commonest first."""
+        counts = self.dataset.events["event_type"].drop_nulls().value_counts()
+        return dict(counts.sort("count", "event_type", descending=[True, False]).iter_rows())
+
+    @cached_property
+    def unknown(self) -> dict[str, int]:
+        """Those of the `types` that have no weight."""
+        return {name: n for name, n in self.types.items() if not self.feedback.knows(name)}
 
 
 def feedback_of(dataset: Dataset) -> Feedback:

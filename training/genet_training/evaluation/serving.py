@@ -33,11 +33,11 @@ class Service:
         new = catalogue.new_among(arrival.event.item_id for arrival in arrivals)
         liked = []
         for person, event, before in arrivals:
-            if event.item_id in new:
-                if catalogue.rows([event.item_id])[0] < 0:
-                    catalogue.put(event.item_id)
-                catalogue.observe(event.item_id, before)
+            if event.item_id in new and catalogue.rows([event.item_id])[0] < 0:
+                catalogue.put(event.item_id)
             if feedback.weight(*event.feedback) > 0:
+                if event.item_id in new:
+                    catalogue.observe(event.item_id, before)
                 liked.append((zlib.crc32(repr(person).encode()) % TAGS, event.item_id, before))
         newest = max(arrival.event.timestamp or 0 for arrival in arrivals)
         catalogue.counts.add(Signals.of(liked, newest))
