@@ -38,7 +38,7 @@ def shop(users=300, items=240, seed=0):
     friends = [(user, (user + groups * step) % users) for user in range(users) for step in (1, 4)]
     return Dataset(
         events=pl.DataFrame(rows, EVENTS, orient="row").sort("timestamp", maintain_order=True),
-        items=pl.DataFrame([_item(item, random) for item in range(items)]),
+        items=pl.DataFrame([item_row(number, random) for number in range(items)]),
         users=pl.DataFrame(
             [{"user_id": f"u{n}", "country": [f"country{n % 3}"]} for n in range(users)]
         ),
@@ -46,7 +46,7 @@ def shop(users=300, items=240, seed=0):
     )
 
 
-def _item(number, random):
+def item_row(number, random):
     group = number % len(GROUPS)
     return {
         "item_id": f"i{number}",

@@ -90,14 +90,15 @@ def write_at_random(service, seed):
 
 
 def state_of(service):
-    """Training puts a history in time order, so its order is left out."""
+    """Training puts a history in time order, and learns no event of an unknown type."""
     state = {}
     for id_ in ITEMS:
         item = service.http.get(f"/items/{quote(id_, '')}").json()
         state["item", id_] = item.get("attributes", {}), item.get("hidden", False)
     for id_ in USERS:
         user = service.http.get(f"/users/{quote(id_, '')}", params={"limit": 10_000}).json()
-        history = sorted(event["item_id"] for event in user.get("history", []))
+        known = (event for event in user.get("history", []) if event["event_type"] not in ODD)
+        history = sorted(event["item_id"] for event in known)
         state["user", id_] = user.get("attributes", {}), sorted(user.get("friends", [])), history
     model = service.http.get("/model").json()
     return state | {side: model[side] for side in ("item_kinds", "user_kinds")}

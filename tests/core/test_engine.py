@@ -10,7 +10,7 @@ from genet_core.engine import Engine
 from genet_core.query import Event, Query
 from genet_core.retrieval.search import exact_searches
 from genet_core.retrieval.user_vectors import sample_queries
-from tests.synthetic import group_of, shop
+from tests.synthetic import group_of, item_row, shop
 
 TEA = {
     "category": ["tea", "unheard of"],
@@ -98,14 +98,21 @@ def test_a_profile_gives_a_personal_list_that_yields_to_history(engine):
     assert set(groups(engine.ask(Query(attributes={"country": "country1"})))) <= {1, 4}
 
 
-def test_a_new_item_reaches_those_it_suits(engine):
+def test_new_items_reach_those_they_suit(engine):
+    for number in range(240, 264):
+        attributes = item_row(number, np.random.default_rng(number))
+        engine.catalogue.put(attributes.pop("item_id"), attributes)
+    for route in ("recommend", "next"):
+        lists = engine.answer([Query(route, f"u{n}", k=20) for n in range(300)])
+        shown = [
+            (n, id_) for n, one in enumerate(lists) for id_ in one.item_ids if int(id_[1:]) >= 240
+        ]
+        assert len(shown) > 30
+        assert np.mean([group_of(id_) == n % 6 for n, id_ in shown]) > 0.95
+
+
+def test_a_new_item_leads_to_its_kind(engine):
     engine.catalogue.put("new", TEA)
-
-    def reached(group):
-        lists = engine.answer([Query(user_id=f"u{n}", k=20) for n in range(group, 300, 6)])
-        return np.mean(["new" in listing.item_ids for listing in lists])
-
-    assert reached(0) > 0.5 > 0.05 > reached(1)
     assert groups(engine.ask(Query("similar", events=[Event("new")]))) == [0] * 10
     assert groups(engine.ask(Query("next", events=[Event("new")], k=5))) == [0] * 5
 
