@@ -10,7 +10,7 @@ COPY constraints.txt /source/
 COPY scripts/install-torch /source/scripts/
 RUN /source/scripts/install-torch /opt/genet/bin/python
 COPY . /source
-RUN /opt/genet/bin/pip install --constraint /source/constraints.txt "/source[demo,s3]"
+RUN /opt/genet/bin/pip install --constraint /source/constraints.txt "/source[demo,s3,sql]"
 
 FROM build AS build-serve
 COPY . /source

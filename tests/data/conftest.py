@@ -1,3 +1,4 @@
+import re
 import tempfile
 from pathlib import Path
 
@@ -8,15 +9,21 @@ from genet_training.data import read
 
 @pytest.fixture
 def folder(tmp_path):
-    """Write a data folder: `items_csv="..."` becomes items.csv. It gets events if it has none."""
+    """Write a data folder: `items_csv="..."` becomes items.csv. It gets events if it has none.
 
-    def write(**files):
+    `paths` gives further files under their exact names.
+    """
+
+    def write(paths=None, **files):
+        files = {name.replace("_", "."): content for name, content in files.items()} | (paths or {})
         target = Path(tempfile.mkdtemp(dir=tmp_path))
-        if not any(name.lower().startswith("interactions") for name in files):
-            files["interactions_csv"] = "user_id,item_id\nu1,a\n"
+        elsewhere = re.search(r"interactions\.(file|query)", files.get("genet.toml", ""))
+        if not elsewhere and not any(name.lower().startswith("interactions") for name in files):
+            files["interactions.csv"] = "user_id,item_id\nu1,a\n"
         for name, content in files.items():
             data = content if isinstance(content, bytes) else content.encode()
-            (target / name.replace("_", ".")).write_bytes(data)
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).write_bytes(data)
         return target
 
     return write
@@ -24,4 +31,4 @@ def folder(tmp_path):
 
 @pytest.fixture
 def reading(folder):
-    return lambda **files: read(folder(**files))
+    return lambda paths=None, **files: read(folder(paths, **files))

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 from genet_core.errors import DataError
@@ -85,3 +87,108 @@ def test_names_are_tidied(reading):
 def test_swapped_coordinates_are_refused(reading):
     with pytest.raises(DataError, match=r"line 2: lat -122\.4 is outside -90 to 90"):
         reading(items_csv="item_id,lat,lon\na,-122.4,37.8\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "amount"),
+    [
+        *((cell, 1234.5) for cell in ("R$ 1.234,50", "1 234,50 zł", "Rs. 1,234.50", "kr. 1234,5")),
+        *((cell, 1234.5) for cell in ("CA$1,234.50", "1234.50 PEN", "CHF 1'234.50", "R 1234.50")),
+        *(
+            (cell, 1200)
+            for cell in ("1,200円", "￥1,200", "Rp 1.200", "1.200 ₫", "$1,200", "1200TRY")
+        ),
+        *((cell, 199) for cell in ("199 kr", "199,-", "kr 199:-", "Rs 199/-", "199 Kč", "199 Ft")),
+        *((cell, -5) for cell in ("-$5", "SEK -5", "(5 zł)", "-R$ 5")),
+    ],
+)
+def test_prices_in_any_currency(column, cell, amount):
+    assert column("price", [cell])[:2] == ("number", [amount])
+
+
+def test_mixed_currencies_are_reported(column):
+    assert "price is in $, JPY, and is not" in column("price", ["$5.50", "-$1", "3", "800 JPY"])[2]
+
+
+def test_a_currency_makes_a_number_under_any_name(column):
+    assert column("価格", ["500円", "80円"])[:2] == ("number", [500.0, 80.0])
+
+
+@pytest.mark.parametrize("code", ["A{}", "XL {}", "R{}", "AMD {}", "TOP {}", "{} KGS", "{} Ft"])
+def test_a_code_is_no_price(column, code):
+    assert column("model", [code.format(number) for number in range(50)])[0] == "category"
+
+
+def test_a_code_among_prices_is_missing(column):
+    assert column("price", ["5", "6", "A12", "XL 5"])[1] == [5.0, 6.0, None, None]
+
+
+def test_a_price_that_may_be_grouped_by_dots_is_ambiguous(column):
+    with pytest.raises(DataError, match="ambiguous; set decimal"):
+        column("price", ["1.299 kr", "99 kr"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "toml"),
+    [
+        ("from", ["2021-04-03", "2099-12-25T01:00:00+01:00"], ""),
+        ("from", ["03/04/2021", "25/12/2099"], ""),
+        ("from", ["Apr 3, 2021", "December 25, 2099"], ""),
+        ("created_at", ["1617408000", "4101840000000"], ""),
+        ("brand_launch_date", ["20210403", "20991225"], ""),
+        ("from", ["1617408000", "4101840000"], "items.kinds.from = 'date'"),
+        ("from", ["2021 093", "2099 359"], "items.date_format = '%Y %j'"),
+    ],
+)
+def test_dates(column, name, cells, toml):
+    days = [datetime(2021, 4, 3), datetime(2099, 12, 25), None]
+    assert column(name, [*cells, "n/a"], toml)[:2] == ("date", days)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("from", ["03/04/2021", "05/06/2021"]),
+        ("from", ["2021-04-03", "spring"]),
+        ("serial", ["1617408000", "1617408001"]),
+        ("released", ["1999", "2004"]),
+        ("version", ["1.2.3", "2021-W05"]),
+        ("title", ["2021-04-03"]),
+    ],
+)
+def test_what_may_not_be_dates_stays_as_it_is(column, name, cells):
+    assert column(name, cells)[0] in ("category", "text")
+
+
+def test_declared_dates_are_refused_if_ambiguous_and_counted_if_stray(column):
+    toml = "items.kinds.from = 'date'"
+    with pytest.raises(DataError, match=r"line 2 .*'03/04/2021' is no date.*date_format"):
+        column("from", ["03/04/2021", "05/06/2021"], toml)
+    _, values, notes = column("from", ["2021-04-03", "spring"], toml)
+    assert values == [datetime(2021, 4, 3), None]
+    assert "not dates and count as missing, such as 'spring': 1" in notes
+
+
+def test_rows_of_one_id_complete_each_other(reading):
+    csv = "item_id,title,price,brand\na,Scarf,5,Loom\nb,Hat,,\na,,7,\na,,,Brim\nb,,,\n"
+    assert reading(items_csv=csv).dataset.items.rows() == [
+        ("a", "Scarf", 7.0, ["Brim"]),
+        ("b", "Hat", None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "labels"),
+    [
+        ("Tags", "Wool, Red", ["Wool", "Red"]),
+        ("genre", "Action,Drama", ["Action", "Drama"]),
+        ("productCategories", "Bars, Hair & Nails", ["Bars", "Hair & Nails"]),
+        ("tags", "['Wool', \"Men's, large\"]", ["Wool", "Men's, large"]),
+        ("category", "Clothing, Shoes & Jewelry", ["Clothing, Shoes & Jewelry"]),
+        ("categories", "Pens, blue|Office", ["Pens, blue", "Office"]),
+        ("brand", "Smith, Inc.", ["Smith, Inc."]),
+        ("city", "Portland, OR", ["Portland, OR"]),
+    ],
+)
+def test_commas_join_tags_and_not_names(column, name, cell, labels):
+    assert column(name, [cell])[1] == [labels]

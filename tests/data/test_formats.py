@@ -1,7 +1,6 @@
 """However a table is saved, it reads as the clean file does, or the message names the cause."""
 
 import gzip
-import io
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ import pytest
 from genet_core.errors import DataError
 from genet_training.data import read
 from genet_training.data.dataset import EVENTS, REVIEWS, SOCIAL
+from tests.data.saving import parquet
 
 CLEAN = "user_id,item_id,timestamp,rating\nu1,007,1614852900,4.5\njosé,42,1616697000,3\n"
 JSON_LINES = (
@@ -41,6 +41,9 @@ SAVED = {
     "blank rows": HEADER + "\n" + FIRST + ",,,\n  \n" + SECOND + "\n\n",
     "joined files": HEADER + FIRST + HEADER + SECOND,
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "separators after the rows alone": HEADER + (FIRST + SECOND).replace("\n", ",,\n"),
+    "double colons": CLEAN.replace(",", "::"),
+    "spaces around quotes": CLEAN.replace("007", ' "007" '),
     "pandas index": f",{HEADER}0,{FIRST}1,{SECOND}",
 }
 MIB = 2**20
@@ -51,12 +54,6 @@ cap = psutil.Process().memory_info().data + 768 * 2**20
 resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 main()
 """
-
-
-def parquet(table):
-    buffer = io.BytesIO()
-    table.write_parquet(buffer)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -73,6 +70,8 @@ def test_ways_of_saving_csv(reading, saved):
         {"Interactions_CSV": CLEAN, "interactions_txt": "not a table"},
         {"interactions_csv_gz": gzip.compress(CLEAN.encode())},
         {"interactions_jsonl": "\ufeff" + JSON_LINES},
+        {"interactions_json": "[" + JSON_LINES.replace("\n\n", ",\n") + "]"},
+        {"interactions_csv": CLEAN, "interactions_xlsx": "what the other was saved from"},
         {"interactions_jsonl_gz": gzip.compress(JSON_LINES.encode())},
         {
             "interactions_csv": CLEAN.encode("utf-16"),
@@ -172,10 +171,14 @@ def test_an_empty_side_table_is_absent_and_says_so(reading, table, ending, conte
         ({"interactions_csv_gz": CLEAN}, "csv.gz cannot be read"),
         ({"interactions_parquet": CLEAN}, "parquet cannot be read"),
         ({"interactions_jsonl": JSON_LINES + "\n\n{oops\n"}, "line 5 is not a JSON object"),
-        ({"interactions_jsonl": '[{"user_id": 1}]'}, "line 1 is not a JSON object"),
+        ({"interactions_jsonl": "user_id,item_id\n"}, "line 1 is not a JSON object"),
+        ({"interactions_json": '[{"user_id": 1},\n{"user_id" 2}]'}, "line 2 is not valid JSON"),
+        ({"interactions_json": '[{"user_id": 1, "item_id": 2}, 3]'}, "object 2 is not a JSON"),
         ({"interactions_jsonl": JSON_LINES + '\n{"user_id": 1}'}, "line 4: no item_id"),
         ({"interactions_csv": CLEAN, "interactions_tsv": CLEAN}, "both hold interactions"),
-        ({"interactions_xlsx": ""}, "no interactions table.*found interactions.xlsx"),
+        ({"interactions_xlsx": ""}, "interactions.xlsx cannot be read"),
+        ({"interactions_zip": CLEAN}, "interactions.zip cannot be read"),
+        ({"interactions_avro": ""}, "no interactions table.*found interactions.avro"),
         (
             {"reviews_csv": 'user_id,item_id,text\n1,2,"a\nb"\n3,,c\n'},
             "reviews.csv line 4: no item",
@@ -244,7 +247,7 @@ def test_nothing_is_left_out_silently(reading):
         "left out blank rows: 1",
         "left out rows with no item_id: 1",
         "left out closing rows of totals: 1",
-        "left out earlier rows of the same item_id: 1",
+        "rows merged with a later one of the same item_id: 1",
         "size is empty",
         "left out users named as their own friend: 1",
     ):

@@ -39,7 +39,7 @@ def imported(folder):
     [
         ("core", PLAIN),
         ("service", PLAIN),
-        ("training", PLAIN + EXTRAS["train"]),
+        ("training", PLAIN + EXTRAS["train"] + EXTRAS["sql"]),
         ("cli", PLAIN + EXTRAS["train"]),
     ],
 )
@@ -59,7 +59,7 @@ def test_every_dependency_is_locked_by_its_version_alone_and_within_its_bounds()
 
 def test_every_dependency_of_the_product_has_a_lower_bound_to_prove():
     oldest = subprocess.check_output([sys.executable, ROOT / "scripts/oldest-versions"], text=True)
-    needed = chain(PLAIN, EXTRAS["train"], EXTRAS["demo"], EXTRAS["s3"])
+    needed = chain(PLAIN, EXTRAS["train"], EXTRAS["demo"], EXTRAS["s3"], EXTRAS["sql"])
     assert names(oldest.split()) == names(needed) - {PROJECT["name"]}
 
 

@@ -91,12 +91,19 @@ class ObjectStore:
         return copy
 
     def copy_out(self, folder: str, target: Path) -> None:
-        """Copy the files that stand directly in a folder to a new local one."""
+        """Copy a folder, with the folders in it, to a new local one."""
         target.mkdir()
         with self._reaching(folder) as path:
-            for entry in self._files.ls(path, detail=True):
-                if entry["type"] == "file" and not entry["name"].endswith("/"):
-                    self._files.get_file(entry["name"], str(target / Path(entry["name"]).name))
+            self._copy(path, target)
+
+    def _copy(self, path: str, target: Path) -> None:
+        for entry in self._files.ls(path, detail=True):
+            name, copy = entry["name"], target / Path(entry["name"]).name
+            if entry["type"] == "directory" and name.rstrip("/") != path:
+                copy.mkdir()
+                self._copy(name.rstrip("/"), copy)
+            elif entry["type"] == "file" and not name.endswith("/"):
+                self._files.get_file(name, str(copy))
 
     @contextmanager
     def _reaching(self, name: str) -> Iterator[str]:

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from genet_training.data.formats import Delimited
+from genet_training.data.currencies import priced, thousands_mark, without_currency
 from genet_training.data.table import Table
 
 MISSING_MARKS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "\\n", "unknown"]
-_DECORATION = r"[\p{Sc}\s'\u2019]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF|%)$"
+_DECORATION = r"[\s'\u2019]|%$"
+_NO_CENTS = r"[.,:/]\p{Pd}+$"  # as in 199,- or 500/-
 _NEGATIVE = r"^(?:\u2212(.+)|\((.+)\)|(.+)-)$"
 
 
@@ -19,7 +20,7 @@ def written(cells: pl.Series) -> pl.Series:
 def with_decimal(cells: pl.Series, decimal: str) -> pl.Series:
     """The cells as finite numbers, given their decimal mark; null where one is no such number."""
     group = "," if decimal == "." else "."
-    text = cells.str.normalize("NFKC").str.replace_all(_DECORATION, "")
+    text = without_currency(cells).str.replace_all(_DECORATION, "").str.replace(_NO_CENTS, "")
     text = text.str.replace(_NEGATIVE, "-$1$2$3")
     grouped = rf"^[-+]?[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}([{decimal}]\d*)?$"
     misplaced = text.str.contains(group, literal=True) & ~text.str.contains(grouped)
@@ -52,10 +53,13 @@ def _decimal_mark(table: Table, spellings: pl.Series) -> str:
         table.refuse(wrong, f"{spellings.name} has {both}; use one decimal mark throughout")
     if len(only_point) or len(only_comma):
         return "." if len(only_point) else ","
-    # 1.234 is an ordinary decimal, except where semicolons suggest a language that groups by dots.
     doubtful = spellings.filter(point != comma)
-    if not (isinstance(table.source, Delimited) and table.source.separator == ";"):
-        doubtful = doubtful.filter(doubtful.str.contains(",", literal=True))
+    if mark := thousands_mark(doubtful):
+        return "." if mark == "," else ","
+    # 1.234 is an ordinary decimal, unless semicolons or a currency suggest grouping by dots.
+    if not any(part.source.separator == ";" for part in table.parts):
+        foreign = priced(doubtful) & ~doubtful.str.contains(r"^[$£]|USD|GBP")
+        doubtful = doubtful.filter(doubtful.str.contains(",", literal=True) | foreign)
     if len(doubtful):
         fix = table.setting('decimal = "." or decimal = ","')
         wrong = table.cells[spellings.name] == doubtful[0]

@@ -4,7 +4,7 @@ import codecs
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -14,6 +14,7 @@ from pydantic import (
     PlainValidator,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
 from genet_core.errors import DataError, RequestError
@@ -31,10 +32,14 @@ class TableConfig(_Strict):
     """Where one table is, and how it is written. `columns` maps our name to the file's."""
 
     file: str | None = None
+    format: Literal["csv", "json", "parquet", "xlsx"] | None = None
+    sheet: str | None = None
+    query: Annotated[str, Field(min_length=1)] | None = None
+    url_variable: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] = "GENET_DATABASE_URL"
     columns: dict[str, str] = {}
     ignore: list[str] = []
     header: list[str] | None = None
-    separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    separator: Annotated[str, Field(pattern=r'^[^"\r\n]+$')] | None = None
     quoted: bool = True
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
@@ -48,6 +53,12 @@ class TableConfig(_Strict):
         except LookupError:
             raise ValueError(f"{name!r} is not an encoding; try cp1252 or utf-16") from None
         return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.file and self.query:
+            raise ValueError("set file or query, and not both")
+        return self
 
 
 class EventsConfig(TableConfig):
@@ -64,6 +75,7 @@ class AttributesConfig(TableConfig):
 
     attributes: list[str] | None = None
     kinds: dict[str, Kind] = {}
+    date_format: str | None = None
     split: dict[str, Annotated[str, Field(min_length=1)]] = {}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import polars as pl
@@ -12,11 +12,14 @@ from genet_core.errors import DataError
 from genet_core.inputs.attributes import Kind
 from genet_core.inputs.hyperedges import Side
 from genet_training.data import columns
+from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
-from genet_training.data.config import FILE_NAME, dotted, load_config
+from genet_training.data.config import FILE_NAME, Config, EventsConfig, dotted, load_config
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.data.events import events_of, numbers
-from genet_training.data.table import ENDINGS, Table, load, locate
+from genet_training.data.files import ENDINGS, locate
+from genet_training.data.moments import timeless
+from genet_training.data.table import Table, load
 from genet_training.data.weighing import sole_type
 
 FILES_LISTED = 20  # in a message
@@ -46,12 +49,14 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         columns.SOCIAL: _friendships,
         columns.REVIEWS: _reviews,
     }
-    paths = {layout: locate(folder, layout, getattr(config, layout.name)) for layout in cleaners}
-    notes = _unused_files(folder, paths)
+    names = {layout: _source_name(folder, layout, config) for layout in cleaners}
+    notes = _unused_files(folder, names)
     tables: dict[str, Any] = {
-        layout.name: cleaners[layout](load(path, layout, getattr(config, layout.name), notes))
-        for layout, path in paths.items()
-        if path
+        layout.name: cleaners[layout](
+            _readable(load(folder, name, layout, getattr(config, layout.name), notes))
+        )
+        for layout, name in names.items()
+        if name
     }
     events = tables.pop("interactions", EVENTS.to_frame())
     dataset = Dataset(
@@ -62,22 +67,53 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         unrated=config.interactions.unrated,
     )
     if dataset.events.is_empty() and dataset.items.is_empty():
-        empty = next(path.name for path in paths.values() if path)
-        raise DataError(f"{empty} holds no {'events' if paths[columns.INTERACTIONS] else 'items'}")
+        empty = next(filter(None, names.values()))
+        raise DataError(f"{empty} holds no {'events' if names[columns.INTERACTIONS] else 'items'}")
     return Reading(dataset, notes, dotted(config.training))
 
 
-def _unused_files(folder: Path, paths: dict[columns.Layout, Path | None]) -> list[str]:
-    others = sorted(path.name for path in folder.iterdir() if path not in paths.values())
-    tables = [name for name in others if name.lower().endswith((*ENDINGS, ".json", ".xlsx"))]
+def _source_name(folder: Path, layout: columns.Layout, config: Config) -> str | None:
+    settings = getattr(config, layout.name)
+    return f"{layout.name}.query" if settings.query else locate(folder, layout.name, settings)
+
+
+def _unused_files(folder: Path, names: dict[columns.Layout, str | None]) -> list[str]:
+    used = [PurePath(name).parts[0] for name in names.values() if name and name != "."]
+    others = sorted(
+        path.name
+        for path in folder.iterdir()
+        if path.name not in used and not any(map(PurePath(path.name).match, used))
+    )
+    tables = [name for name in others if name.lower().endswith(ENDINGS)]
     # Beside another table, `items` is likelier to have a misnamed log than to stand alone.
-    if paths[columns.INTERACTIONS] is None and (tables or paths[columns.ITEMS] is None):
+    if names[columns.INTERACTIONS] is None and (tables or names[columns.ITEMS] is None):
         raise DataError(
-            f"{folder} has no interactions table (.csv, .tsv, .jsonl, each also as .gz, or "
-            f".parquet); found {', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the "
+            f"{folder} has no interactions table (.csv, .tsv, .jsonl or .json, each also as .gz; "
+            ".parquet, .xlsx, .zip, or a folder of parts); found "
+            f"{', '.join(others[:FILES_LISTED]) or 'no other file'}. Rename the "
             f'file of events, or set file = "..." under [interactions] in {FILE_NAME}'
         )
     return [f"files not used: {', '.join(tables[:FILES_LISTED])}"] if tables else []
+
+
+def _readable(table: Table) -> Table:
+    """With `skip_incomplete`, without the rows whose rating, quantity or time is none."""
+    config = table.config
+    if not config.skip_incomplete or table.layout.has_attributes:
+        return table
+    faults: dict[str, pl.Series] = {
+        name: unreadable(table, amounts(table, name))
+        for name in ("rating", "quantity")
+        if name in table.cells.columns
+    }
+    if isinstance(config, EventsConfig):
+        faults["timestamp"] = timeless(table, config.time_format)
+    # A fault in most rows lies in the column or its settings, and is still refused.
+    faults = {name: wrong for name, wrong in faults.items() if 0 < wrong.sum() <= len(wrong) / 2}
+    if not faults:
+        return table
+    wrong = pl.select(pl.any_horizontal(*faults.values())).to_series()
+    return table.without(wrong, f"rows with an unreadable {' or '.join(faults)}")
 
 
 def _friendships(table: Table) -> pl.DataFrame:
