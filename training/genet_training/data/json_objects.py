@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from itertools import batched
+from itertools import batched, chain
 from typing import Any
 
 import polars as pl
@@ -18,7 +18,7 @@ _BATCH = 1_000  # objects
 _PEEK = 2**16  # characters
 _NO_OBJECT = "is not a JSON object; the file must hold one whole object a line, or one array"
 # Numbers keep their spelling, so that an id is the same as in a CSV file however long it is.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 class Json(Source):
@@ -36,9 +36,8 @@ class Json(Source):
         self.in_array: dict[Field, bool] = {}
         self.filled: set[Field] = set()
         with explained(file.name):
-            for _, found in self._objects():
-                if isinstance(found, dict):
-                    self._survey(found, (), False)
+            for batch in batched(self._objects(), _BATCH, strict=False):
+                self._survey([found for _, found in batch if type(found) is dict], (), False)
         if not self.in_array and (first := next(self._objects(), None)) and first[1] != {}:
             raise DataError(f"{file.name} {self.unit} {first[0]} {_NO_OBJECT}")
         parents = {field[:depth] for field in self.in_array for depth in range(len(field))}
@@ -65,16 +64,17 @@ class Json(Source):
             yield from enumerate(self._document(), 1)
             return
         for number, line in enumerate(lines(blocks(self.file, self.encoding)), 1):
-            try:
-                yield number, _decode(line)
-            except ValueError, RecursionError:
-                if line.strip():
-                    yield number, None
+            if text := line.strip():
+                try:
+                    value, end = _JSON.raw_decode(text)
+                except ValueError, RecursionError:
+                    value, end = None, 0
+                yield number, value if end == len(text) else None
 
     def _document(self) -> list[Any]:
         with opened(self.file, self.encoding) as text:
             try:
-                document = _decode(text.read())
+                document = _JSON.decode(text.read())
             except json.JSONDecodeError as error:
                 raise DataError(
                     f"{self.file.name} line {error.lineno} is not valid JSON: {error.msg} "
@@ -82,25 +82,37 @@ class Json(Source):
                 ) from None
         return document if isinstance(document, list) else [document]
 
-    def _survey(self, value: Any, field: Field, in_array: bool) -> None:
-        """Record each field below this one, and whether an array lies on the way to its values."""
-        if isinstance(value, dict):
-            for key, inner in value.items():
-                self._survey(inner, (*field, key), in_array)
-        elif isinstance(value, list):
-            for inner in value or [None]:
-                self._survey(inner, field, True)
-        elif in_array or field not in self.filled:
-            self.in_array[field] = in_array or self.in_array.get(field, False)
-            if value is not None:
+    def _survey(self, objects: list[dict[str, Any]], parent: Field, in_array: bool) -> None:
+        """Record the fields of these objects, and whether an array lies on the way to each."""
+        types = map(type, chain.from_iterable(map(dict.values, objects)))
+        shapes = dict.fromkeys(zip(chain.from_iterable(objects), types, strict=True))
+        deeper: dict[str, list[Any]] = {key: [] for key, kind in shapes if kind in (dict, list)}
+        for one in objects if deeper else ():
+            for key in filter(deeper.__contains__, one):
+                deeper[key].append(one[key])
+        for key, kind in shapes:
+            field, listed = (*parent, key), in_array or (key, list) in shapes
+            self.in_array[field] = listed or self.in_array.get(field, False)
+            if kind in (str, bool):
                 self.filled.add(field)
+            if values := deeper.pop(key, None):
+                self._survey(list(_objects_in(values)), field, listed)
 
     def _column(self, objects: list[Any], field: Field) -> pl.Series:
         if self.in_array[field]:
             return pl.Series([_values(one, field) for one in objects], dtype=pl.List(pl.String))
         for key in field:
             objects = [one.get(key) if isinstance(one, dict) else None for one in objects]
-        return pl.Series(list(map(_text, objects)), dtype=pl.String)
+        texts = [it if type(it) is str and it.isascii() else _text(it) for it in objects]
+        return pl.Series(texts, dtype=pl.String)
+
+
+def _objects_in(values: list[Any]) -> Iterator[dict[str, Any]]:
+    for value in values:
+        if isinstance(value, list):
+            yield from _objects_in(value)
+        elif isinstance(value, dict):
+            yield value
 
 
 def _values(value: Any, field: Field) -> list[str | None]:
@@ -115,5 +127,5 @@ def _values(value: Any, field: Field) -> list[str | None]:
 def _text(value: Any) -> str | None:
     if isinstance(value, str):
         # JSON can hold half of an emoji, which UTF-8 cannot.
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()
     return str(value).lower() if isinstance(value, bool) else None

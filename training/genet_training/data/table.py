@@ -121,7 +121,8 @@ def _malformed(table: Table, part: Part, rows: Rows) -> list[str]:
 
 
 def _tidied(table: Table) -> Table:
-    cells = table.cells.select(pl.all().str.strip_chars().replace("", None))
+    trimmed = table.cells.select(pl.all().str.strip_chars())
+    cells = trimmed.select(pl.when(pl.all() != "").then(pl.all()))
     ids = [_ids(table, cells[name]) for name in table.layout.ids if name in cells.columns]
     return replace(table, cells=cells.with_columns(ids))
 
