@@ -136,6 +136,7 @@ def test_a_price_that_may_be_grouped_by_dots_is_ambiguous(column):
         ("from", ["Apr 3, 2021", "December 25, 2099"], ""),
         ("created_at", ["1617408000", "4101840000000"], ""),
         ("brand_launch_date", ["20210403", "20991225"], ""),
+        ("Release Date", ["44289", "73044"], ""),
         ("from", ["1617408000", "4101840000"], "items.kinds.from = 'date'"),
         ("from", ["2021 093", "2099 359"], "items.date_format = '%Y %j'"),
     ],
@@ -158,6 +159,10 @@ def test_dates(column, name, cells, toml):
 )
 def test_what_may_not_be_dates_stays_as_it_is(column, name, cells):
     assert column(name, cells)[0] in ("category", "text")
+
+
+def test_an_amount_is_no_date_whatever_else_its_name_says(column):
+    assert column("price_added", ["44289", "73044"])[0] == "number"
 
 
 def test_declared_dates_are_refused_if_ambiguous_and_counted_if_stray(column):

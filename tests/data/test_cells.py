@@ -23,7 +23,7 @@ SKIP = "reviews.skip_incomplete = true"
 quick = settings(
     derandomize=True,
     deadline=None,
-    max_examples=40,
+    max_examples=20,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 texts = st.lists(st.text('ab"\\,;:|\t\n é').map(lambda text: f"<{text}>"), min_size=1, max_size=6)

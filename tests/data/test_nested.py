@@ -60,7 +60,10 @@ def test_ga4_gives_an_event_for_each_item(saved):
         return visit | {"event_name": name, "event_params": parameters, "items": list(items)}
 
     bought = [{"item_id": "a"}, {"item_id": "b", "quantity": 3}]
-    dataset = saved("interactions", [row("page_view"), row("purchase", *bought)])
+    dataset = saved(
+        "interactions",
+        [row("page_view"), row("promotion", {"item_id": "(not set)"}), row("purchase", *bought)],
+    )
     assert rows(dataset, "event_type", "quantity", "timestamp", "anonymous") == [
         ("12.340", "a", "purchase", None, TIME, True),
         ("12.340", "b", "purchase", 3.0, TIME, True),

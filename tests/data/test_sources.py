@@ -49,7 +49,7 @@ def items_of(result):
         (under("interactions", PARTS), None),
         ({"interactions.zip": zipped(under("export", PARTS))}, None),
         (under("log [2024]/may", PARTS), "log [2024]"),
-        (under("log/may", PARTS), "log/**"),
+        (under("_log/may", PARTS), "_log/**"),
         (under("log", PARTS) | {"log/other.csv": HEADER + "u,x"}, "log/part-*"),
         ({"all.zip": zipped(under("log", PARTS) | {"other.csv": HEADER + "u,x"})}, "all.zip/log"),
     ],
@@ -118,6 +118,10 @@ def test_a_fault_names_the_part(reading, parts, message):
         reading(under("interactions", {"1.csv": HEADER + "u,a", **parts}))
 
 
+def test_a_folder_of_pictures_is_no_table(reading):
+    assert reading({"items/a.jpg": b"\xff\xd8"}).dataset.items.is_empty()
+
+
 def test_a_folder_without_parts_is_refused(reading):
     with pytest.raises(DataError, match="interactions holds no files"):
         reading({"interactions/_SUCCESS": ""})
@@ -127,8 +131,9 @@ def test_a_folder_without_parts_is_refused(reading):
     ("sheets", "toml"),
     [
         ({"March": ORDERS, "Notes": [["x"]]}, ""),
-        ({"Notes": [["x"]], "Interactions": ORDERS}, ""),
-        ({"Notes": [["x"]], "March": ORDERS}, "interactions.sheet = 'March'"),
+        ({"Empty": [], "Notes": [["x"]], "March": ORDERS}, ""),
+        ({"Draft": ORDERS[:4], "Interactions": ORDERS}, ""),
+        ({"Draft": ORDERS[:4], "March": ORDERS}, "interactions.sheet = 'March'"),
     ],
 )
 def test_a_workbook_keeps_ids_and_dates(reading, sheets, toml):

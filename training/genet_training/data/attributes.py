@@ -30,7 +30,7 @@ HINTS: dict[Kind, str] = {
     "height width length duration runtime minutes pages rank score rating views likes sales income",
 }
 # Only under such a name are numbers read as dates.
-DATE_NAME = re.compile(r"(^| )(date|timestamp|at|published|released|created|added|updated)( |$)")
+DATE_NAME = re.compile(r"(^| )(date|timestamp|at$|published|released|created|added|updated)( |$)")
 # Under such a name, commas join labels.
 LIST_NAME = re.compile(r"(^| )(tags?|genres?|categor(y|ies)|keywords|labels)( (ids|list|names))?$")
 _PHRASE = r">|, [^,]*( & | and )[^,]*$"  # one category: "Clothing, Shoes & Jewelry"
@@ -63,7 +63,8 @@ def infer(cells: pl.Series, date_format: str | None = None) -> Kind:
         return "number"
     if cells.name == "name":
         return "text"
-    values, dated = written(cells).drop_nulls(), bool(DATE_NAME.search(_words(cells.name)))
+    values = written(cells).drop_nulls()
+    dated = hint != "number" and bool(DATE_NAME.search(_words(cells.name)))
     if (dated or hint not in ("text", "category")) and _are_dates(values, dated, date_format):
         return "date"
     if hint in ("text", "category"):
@@ -95,7 +96,7 @@ def _merged(table: Table, key: str) -> Table:
 def _are_dates(values: pl.Series, numbers_too: bool, date_format: str | None) -> bool:
     """A date that is out of range, such as 9999-12-31 for "never", does not count against."""
     values = values.filter(~values.str.contains(r"^(0000|0001|9999)-\d\d-\d\d"))
-    likely = values.str.contains(r"\d")
+    likely = values.str.contains(r"\d" if date_format else r"\d{4}")
     if not numbers_too:
         likely &= values.cast(pl.Float64, strict=False).is_null()
     enough = max(NUMERIC_SHARE * len(values), 1)

@@ -4,7 +4,7 @@ import glob
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -21,7 +21,7 @@ _SECOND = (".json", ".json.gz", ".ndjson", ".ndjson.gz", ".xlsx", ".zip", ".csv.
 ENDINGS = (*_FIRST, *_SECOND)
 # What Spark, Hadoop, Redshift, office programs and people leave beside the parts.
 _NO_PART = re.compile(
-    r"\.(?!\.$).*|_[^=]*|~\$.*|(readme|licen[cs]e|thumbs\.db|desktop\.ini).*|.*manifest(\.json)?"
+    r"\..*|_[^=]*|~\$.*|(readme|licen[cs]e|thumbs\.db|desktop\.ini).*|.*manifest(\.json)?"
     r"|.*(\.(crc|md5|sha\d+|md|pdf|tmp|toml|metadata)|\$folder\$)",
     re.IGNORECASE,
 )
@@ -70,7 +70,7 @@ def locate(folder: Path, table: str, config: TableConfig) -> str | None:
             f"{found[0]} and {found[1]} both hold {table}; remove one, or set "
             f'file = "{found[0]}" under [{table}] in {FILE_NAME}'
         )
-    found += [name for name in entries if name.lower() == table and (folder / name).is_dir()]
+    found += [name for name in entries if name.lower() == table and _has_parts(folder / name)]
     return found[0] if found else None
 
 
@@ -82,7 +82,8 @@ def files_of(folder: Path, table: str, pattern: str) -> list[File]:
         names = [outer.rstrip("/")]
     else:
         names = glob.glob(outer, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
-        names = [name.rstrip("/") for name in names if _is_part(name)]
+        spelt = PurePath(outer).parts
+        names = [name.rstrip("/") for name in names if _is_part(name, spelt)]
     found = {file.name: file for name in names for file in _within(folder, name, table, member)}
     if not found:
         raise DataError(
@@ -133,9 +134,15 @@ def _within(folder: Path, name: str, table: str, member: str) -> Iterator[File]:
         yield File(name, path)
 
 
+def _has_parts(path: Path) -> bool:
+    """A folder named `items` may hold pictures instead."""
+    endings = ("", ".gz", ".txt", *ENDINGS)
+    return any(one.is_file() and one.suffix.lower() in endings for one in path.rglob("[!.]*"))
+
+
 def _is_named(name: str, table: str) -> bool:
     return name.lower() in (table + ending for ending in ENDINGS)
 
 
-def _is_part(name: str) -> bool:
-    return not any(map(_NO_PART.fullmatch, PurePath(name).parts))
+def _is_part(name: str, wanted: Collection[str] = ()) -> bool:
+    return not any(_NO_PART.fullmatch(step) for step in PurePath(name).parts if step not in wanted)

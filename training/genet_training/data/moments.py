@@ -9,10 +9,12 @@ from typing import NoReturn
 import polars as pl
 
 from genet_core.errors import QUOTED, DataError
-from genet_core.inputs.times import EARLIEST, EPOCH_UNITS, LATEST, epoch_seconds
+from genet_core.inputs.times import DAY, EARLIEST, EPOCH_UNITS, LATEST, epoch_seconds
 from genet_training.data.amounts import unreadable, written
 from genet_training.data.table import Table
 
+# A spreadsheet counts days from 1900. These are 1927 to 2119, and cannot be taken for years.
+SERIAL_DAYS, SERIAL_1970 = (10_000, 80_000), 25_569
 SAMPLE = 100  # A format is tried on a whole column if it reads one of so many cells.
 ISO_FORMATS = [
     *(f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for zone in ("%#z", "", " UTC") for gap in "T "),
@@ -55,8 +57,10 @@ def dates(cells: pl.Series, date_format: str | None) -> tuple[pl.Series, str | N
     given = _by_format(cells, date_format or "%Y%m%d")
     if not date_format:
         given = given.set(cells.str.len_bytes().ne_missing(8), None)
+    days = cells.cast(pl.Float64, strict=False)
+    serial = days.set(~days.is_between(*SERIAL_DAYS).fill_null(False), None)
     seconds, _, spelling = _read(cells.set(given.is_not_null(), None), None)
-    return given.fill_null(seconds), spelling
+    return given.fill_null(seconds).fill_null(((serial - SERIAL_1970) * DAY).round()), spelling
 
 
 def _read(cells: pl.Series, time_format: str | None) -> tuple[pl.Series, pl.Series, str | None]:

@@ -59,7 +59,10 @@ def parts_of(folder: Path, name: str, layout: Layout, config: TableConfig) -> li
     if config.query:
         return [Part(name, Query(name, config.query, config.url_variable))]
     files = files_of(folder, layout.name, name)
-    parts = [Part(file.name, _open(file, layout, config), file.partition) for file in files]
+    parts = [
+        Part(file.name, _open(file, layout, config), {} if file.name == name else file.partition)
+        for file in files
+    ]
     parts = [part for part in parts if part.source.header]
     _refuse_strangers([part for part in parts if not part.source.sparse], layout, config)
     return parts

@@ -39,9 +39,10 @@ class Source:
 def header_among(lines: Sequence[list[str]], is_header: HeaderTest) -> int:
     """The place of the first line that names the needed columns, or else of the fullest."""
     filled = [sum(bool(cell.strip()) for cell in line) for line in lines]
-    if named := [at for at, line in enumerate(lines) if is_header(line)]:
-        # A title such as "Product" is the header only if no fuller line is.
-        return max(named, key=lambda at: filled[at] > 1)
+    # A title such as "Product" is the header only if no fuller line is.
+    for at in sorted(range(len(lines)), key=lambda at: filled[at] <= 1):
+        if is_header(lines[at]):
+            return at
     return filled.index(max(filled))
 
 

@@ -15,6 +15,7 @@ from genet_training.data.parts import Part, header_of, parts_of
 from genet_training.data.source import Rows
 
 LONGEST_ID = 256
+_NOT_SET = "(not set)"  # how GA4 spells null
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Table:
 def load(folder: Path, name: str, layout: Layout, config: TableConfig, notes: list[str]) -> Table:
     """Read a table's usable rows: each has its ids. What was done to get there goes to `notes`."""
     parts = parts_of(folder, name, layout, config)
-    nothing = pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
-    table = Table(name, layout, config, parts, nothing, pl.DataFrame(), notes)
+    no_cells = pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+    table = Table(name, layout, config, parts, no_cells, pl.DataFrame(), notes)
     if not parts and layout.name != "interactions":
         table.note("holds no rows")
         return table
@@ -77,7 +78,8 @@ def load(folder: Path, name: str, layout: Layout, config: TableConfig, notes: li
     table = _without_filler(_tidied(table), columns)
     if layout.name == "interactions" and columns["item_id"] in header.nested:
         # An export of all events also holds page views and sign-ins.
-        table = table.without(table.cells["item_id"].is_null(), "events that name no item")
+        nothing = table.cells["item_id"].fill_null(_NOT_SET) == _NOT_SET
+        table = table.without(nothing, "events that name no item")
     return _complete(table)
 
 
