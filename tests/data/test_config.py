@@ -1,12 +1,16 @@
 """genet.toml, and every example of it in docs/data.md."""
 
+import gzip
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from genet_core.errors import DataError
 from genet_training.data import read
+from tests.data.saving import zipped
 
 MANUAL = (Path(__file__).parents[2] / "docs/data.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"^#+ ([^\n]+)\n(?:(?!\n#).)*?```toml\n(.*?)```", MANUAL, re.M | re.S))
@@ -18,7 +22,8 @@ def example(tmp_path):
 
     def follow(heading, files):
         for name, text in {**files, "genet.toml": EXAMPLES[heading]}.items():
-            (tmp_path / name).write_text(text, encoding="utf-8")
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         return read(tmp_path)
 
     return follow
@@ -26,6 +31,8 @@ def example(tmp_path):
 
 def test_every_example_is_tried():
     assert set(EXAMPLES) == {
+        "Parts",
+        "SQL",
         "genet.toml",
         "MovieLens",
         "RecBole",
@@ -42,8 +49,33 @@ def test_the_general_example(example):
     result = example("genet.toml", files)
     assert result.dataset.events.row(0)[:3] == ("1", "a", 1617444000.0)
     assert result.dataset.items.rows() == [("a", 3.0, ["x", "y"])]
-    assert result.dataset.event_weights == {"wishlist": 2.0, "return": -1.0}
+    assert result.dataset.event_weights == {"tap": 1.0, "storno": "refund"}
     assert result.training == {"seed": 7, "sequence.epochs": 10}
+
+
+def test_parts(example):
+    files = {
+        "log/2024-05/0.csv.gz": gzip.compress(b"user_id,item_id\n1,a"),
+        "export.zip": zipped({"products.csv": "sku\na", "orders.csv": "other\nb"}),
+        "customers/0.csv": "id\n1",
+    }
+    dataset = example("Parts", files).dataset
+    assert dataset.events.row(0)[:2] == ("1", "a")
+    assert (dataset.items.rows(), dataset.users.rows()) == ([("a",)], [("1",)])
+
+
+def test_sql(example, tmp_path, monkeypatch):
+    tables = {
+        "GENET_DATABASE_URL": "orders AS SELECT 1 buyer, 'a' sku, 1617444000 placed",
+        "CATALOGUE_URL": "products AS SELECT 'a' sku, 'Mug' title, 9.5 price",
+    }
+    for variable, table in tables.items():
+        with closing(sqlite3.connect(tmp_path / variable)) as connection:
+            connection.execute(f"CREATE TABLE {table}")
+        monkeypatch.setenv(variable, f"sqlite:///{tmp_path / variable}")
+    dataset = example("SQL", {}).dataset
+    assert dataset.events.row(0)[:3] == ("1", "a", 1617444000.0)
+    assert dataset.items.rows() == [("a", "Mug", 9.5)]
 
 
 def test_movielens(example):
