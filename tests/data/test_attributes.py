@@ -98,7 +98,10 @@ def test_swapped_coordinates_are_refused(reading):
             (cell, 1200)
             for cell in ("1,200円", "￥1,200", "Rp 1.200", "1.200 ₫", "$1,200", "1200TRY")
         ),
-        *((cell, 199) for cell in ("199 kr", "199,-", "kr 199:-", "Rs 199/-", "199 Kč", "199 Ft")),
+        *(
+            (cell, 199)
+            for cell in ("199 kr", "199,-", "kr 199:-", "Rs 199/-", "199 Kč", "199 eur", "199 Ft")
+        ),
         *((cell, -5) for cell in ("-$5", "SEK -5", "(5 zł)", "-R$ 5")),
     ],
 )

@@ -97,7 +97,7 @@ def test_whole_floats_are_whole_ids_in_every_table(reading):
 
 
 def test_json_keeps_long_numbers_and_survives_half_an_emoji(reading):
-    line = '{"id": 123456789012345678901234567890, "title": "a\\ud83d", "price": NaN}'
+    line = '{"id": 123456789012345678901234567890, "title": "a\\ud83d", "\\ud83d x": NaN}'
     items = reading(items_jsonl=line).dataset.items
     assert items.rows() == [("123456789012345678901234567890", "a?")]
 

@@ -49,11 +49,20 @@ def items_of(result):
         (under("interactions", PARTS), None),
         ({"interactions.zip": zipped(under("export", PARTS))}, None),
         (under("log [2024]/may", PARTS), "log [2024]"),
+        (PARTS, "./"),
         (under("_log/may", PARTS), "_log/**"),
         (under("log", PARTS) | {"log/other.csv": HEADER + "u,x"}, "log/part-*"),
         ({"all.zip": zipped(under("log", PARTS) | {"other.csv": HEADER + "u,x"})}, "all.zip/log"),
     ],
-    ids=["folder", "zip", "named folder", "deep glob", "glob", "folder in a zip"],
+    ids=[
+        "folder",
+        "zip",
+        "named folder",
+        "the data folder",
+        "deep glob",
+        "glob",
+        "folder in a zip",
+    ],
 )
 def test_parts_are_read_in_the_order_of_their_numbers(reading, paths, file):
     result = reading(paths, genet_toml=f"interactions.file = '{file}'" if file else "")
@@ -107,6 +116,7 @@ def test_one_archive_may_hold_several_tables(reading):
     [
         ({"2.csv": HEADER + "u,b\nu,c,d"}, r"interactions/2\.csv line 3 does not have"),
         ({"2.csv": HEADER + "u,b\nu,"}, r"interactions/2\.csv line 3: no item_id"),
+        ({"2.csv": "user_id,item_id,item_id\nu,b,c"}, "two columns named 'item_id'"),
         ({"2.parquet": "torn"}, r"interactions/2\.parquet cannot be read"),
         ({"2.zip": zipped({"a.csv": HEADER + "\n,b"})}, r"2\.zip/a\.csv line 3: no user_id"),
         ({"2.csv": "item_id,title\na,b"}, r"2\.csv and interactions/1\.csv .* different tables"),

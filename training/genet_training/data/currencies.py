@@ -31,7 +31,7 @@ _GROUPED_BY = {
 
 def without_currency(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.replace_all(_SIGN, "")
-    either = _without(text, f"{_PLAIN} {_DOUBTFUL}")
+    either = _without(text, f"{_PLAIN} {_PLAIN.lower()} {_PLAIN.upper()} {_DOUBTFUL}")
     if any(word in cells.name.lower() for word in PRICE_NAMES.split()):
         return either
     cents = text.str.contains(r"\d[.,]\d\d(\D|$)") & text.str.contains(r"[A-Z]{3}")

@@ -43,8 +43,9 @@ class Json(Source):
         parents = {field[:depth] for field in self.in_array for depth in range(len(field))}
         parents -= self.filled
         self.fields = [field for field in self.in_array if field not in parents]
-        self.header = [".".join(field) for field in self.fields]
-        self.nested = {".".join(field) for field in self.fields if len(field) > 1}
+        names = {field: _whole(".".join(field)) for field in self.fields}
+        self.header = list(names.values())
+        self.nested = {name for field, name in names.items() if len(field) > 1}
 
     def rows(self, places: Mapping[str, int]) -> Rows:
         fields = {name: self.fields[at] for name, at in places.items()}
@@ -124,8 +125,12 @@ def _values(value: Any, field: Field) -> list[str | None]:
     return [None if field else _text(value)]
 
 
+def _whole(text: str) -> str:
+    """JSON can hold half of an emoji, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def _text(value: Any) -> str | None:
     if isinstance(value, str):
-        # JSON can hold half of an emoji, which UTF-8 cannot.
-        return value.encode(errors="replace").decode()
+        return _whole(value)
     return str(value).lower() if isinstance(value, bool) else None

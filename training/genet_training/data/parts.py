@@ -1,5 +1,6 @@
 """The sources of one table, each opened by its format, under one header."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -71,10 +72,14 @@ def parts_of(folder: Path, name: str, layout: Layout, config: TableConfig) -> li
 def header_of(parts: list[Part]) -> Header:
     """Every column of any part."""
     names: list[str] = []
-    seen: set[str] = set()
+    seen = Counter[str]()
     for cells in [*(part.source.header for part in parts), *(part.partition for part in parts)]:
-        names += [cell for cell in cells if attribute_name(cell) not in seen]
-        seen.update(map(attribute_name, cells))
+        # A name that one part has twice is kept twice, to be refused if it is used.
+        counts = Counter[str]()
+        for cell in cells:
+            counts[name := attribute_name(cell)] += 1
+            names += [cell] if counts[name] > seen[name] else []
+        seen |= counts
     own = {cell for part in parts for cell in part.source.header}
     nested = {cell for part in parts for cell in part.source.nested}
     # An object that is null throughout one part is no column beside its fields in another.

@@ -78,7 +78,7 @@ def _source_name(folder: Path, layout: columns.Layout, config: Config) -> str | 
 
 
 def _unused_files(folder: Path, names: dict[columns.Layout, str | None]) -> list[str]:
-    used = [PurePath(name).parts[0] for name in names.values() if name and name != "."]
+    used = [(*PurePath(name).parts, "*")[0] for name in names.values() if name]
     others = sorted(
         path.name
         for path in folder.iterdir()
