@@ -272,10 +272,10 @@ def _of_values(shop: Shop) -> dict[str, Dataset]:
             "rows reversed": replace(whole, events=events.reverse()),
         }
     if events["rating"].count():
-        most = pl.when(shop.some(ROW, 0.7)).then(0.0).otherwise(RATING)
+        most = pl.when(shop.some(ROW, 0.7)).then(1.0).otherwise(RATING)
         exports |= {
             "one rating of 100": shop.changed(rating=_one_of_100(RATING)),
-            "most ratings zeroed": shop.changed(rating=most),
+            "most ratings one star": shop.changed(rating=most),
             "ratings inverted": shop.changed(rating=RATING.max() + RATING.min() - RATING),
         }
     return exports

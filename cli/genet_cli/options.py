@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -93,15 +94,16 @@ def read_inputs(
 
 @contextmanager
 def local_data(data: str) -> Iterator[Path]:
-    """DATA as a local folder: itself, or a temporary copy of the files at a URL."""
+    """DATA as a local folder: itself, or a temporary copy of the tables at a URL."""
     if folder := local_path(data):
         yield folder
         return
     from genet_core.registry.object_store import ObjectStore
+    from genet_training.data.reading import may_hold_table
 
     with TemporaryDirectory(prefix="genet-") as scratch:
         folder = Path(scratch, "data")
-        ObjectStore(data).copy_out("", folder)
+        ObjectStore(data).copy_out("", folder, partial(may_hold_table, folder))
         yield folder
 
 

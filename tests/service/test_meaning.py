@@ -47,10 +47,10 @@ def test_a_quantity_moves_with_its_session_and_a_negative_one_is_a_return(servic
     assert service.ids(user_id=name, repeats="allow").count("i1") == 0
 
 
-def test_only_an_event_in_favour_is_a_click(sqlite_service, fresh):
+def test_an_impression_or_an_event_against_is_no_click(sqlite_service, fresh):
     led_by = {"recommendation_id": sqlite_service.post("/recommend")["recommendation_id"]}
     before = sqlite_service.metric("genet_clicks_total")
-    for event_type in ("impression", "dislike", "click"):
+    for event_type in ("impression", "dislike", "unlike", "click"):
         sqlite_service.add(fresh(), "i1", event_type=event_type, **led_by)
     assert sqlite_service.metric("genet_clicks_total") == before + 1
 

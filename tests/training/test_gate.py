@@ -115,8 +115,8 @@ BROKEN = {
     "new item ids": (Dataset(changed(item_id=ITEM + "x").events), "on items that are gone"),
     "times shuffled": (changed(timestamp=TIME.shuffle(0)), "now have another time"),
     "times dropped": (changed(timestamp=NO_TIME), "the events have no times"),
-    "most ratings zeroed": (
-        changed(rating=pl.when(ROW % 4 > 0).then(0.0).otherwise(5.0)),
+    "most ratings one star": (
+        changed(rating=pl.when(ROW % 4 > 0).then(1.0).otherwise(5.0)),
         "(75%) events count against their item, up from 0%",
     ),
     "five bots": (flooded(SIZE, users=5, items=240), "of 305 users have 5"),

@@ -90,20 +90,21 @@ class ObjectStore:
                 shutil.rmtree(unused)
         return copy
 
-    def copy_out(self, folder: str, target: Path) -> None:
-        """Copy a folder, with the folders in it, to a new local one."""
+    def copy_out(
+        self, folder: str, target: Path, wanted: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """Copy a folder's files to a new local one, and then each `wanted` folder in it, whole."""
         target.mkdir()
         with self._reaching(folder) as path:
-            self._copy(path, target)
-
-    def _copy(self, path: str, target: Path) -> None:
-        for entry in self._files.ls(path, detail=True):
-            name, copy = entry["name"], target / Path(entry["name"]).name
-            if entry["type"] == "directory" and name.rstrip("/") != path:
-                copy.mkdir()
-                self._copy(name.rstrip("/"), copy)
-            elif entry["type"] == "file" and not name.endswith("/"):
-                self._files.get_file(name, str(copy))
+            entries = [
+                one for one in self._files.ls(path, detail=True) if one["name"].rstrip("/") != path
+            ]
+            for entry in entries:
+                if entry["type"] == "file" and not entry["name"].endswith("/"):
+                    self._files.get_file(entry["name"], str(target / Path(entry["name"]).name))
+        inner = (Path(entry["name"]).name for entry in entries if entry["type"] == "directory")
+        for name in filter(wanted, inner):
+            self.copy_out(f"{folder}/{name}".lstrip("/"), target / name, lambda _: True)
 
     @contextmanager
     def _reaching(self, name: str) -> Iterator[str]:

@@ -33,9 +33,8 @@ class Writes:
         _check_ratings(body.events, feedback.top_rating)
         stored = await self._state.add_events(_arrivals(body.events, feedback))
         for row, counts in zip(body.events, stored, strict=True):
-            led_to = row.recommendation_id if counts else None
-            if led_to and feedback.weight(row.event_type, row.rating, row.quantity) > 0:
-                clicks.count_click(led_to, self._worker.published)
+            if counts and row.recommendation_id and _is_click(row, feedback):
+                clicks.count_click(row.recommendation_id, self._worker.published)
         reply: Reply = {"accepted": sum(stored), "duplicates": len(stored) - sum(stored)}
         types = {row.event_type for row in body.events if row.event_type}
         if unknown := sorted(filterfalse(feedback.knows, types)):
@@ -85,6 +84,12 @@ def _arrivals(rows: Sequence[EventRow], feedback: Feedback) -> list[Arrival]:
         )
         for at, row in enumerate(rows)
     ]
+
+
+def _is_click(row: EventRow, feedback: Feedback) -> bool:
+    against = feedback.weight(row.event_type, row.rating, row.quantity) < 0
+    undoing = feedback.undoes(row.event_type, row.quantity)
+    return not (against or undoing or feedback.is_impression(row.event_type))
 
 
 def _check_ratings(rows: Sequence[EventRow], top: float) -> None:

@@ -36,7 +36,9 @@ COMMIT;
 """
 KEY = "bucket = ? AND key = ?"
 INSERT_ROW = "INSERT INTO rows VALUES (?, ?, ?, ?)"
-FIELDS = "SELECT json_group_object(name, json(value)) FROM fields"
+# json_group_object would cut a name off at a NUL.
+FIELDS = """
+    SELECT '{' || coalesce(group_concat(json_quote(name) || ':' || value), '') || '}' FROM fields"""
 
 
 class Transaction:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
@@ -14,7 +15,14 @@ from genet_core.inputs.hyperedges import Side
 from genet_training.data import columns
 from genet_training.data.amounts import amounts, unreadable
 from genet_training.data.attributes import typed
-from genet_training.data.config import FILE_NAME, Config, EventsConfig, dotted, load_config
+from genet_training.data.config import (
+    FILE_NAME,
+    Config,
+    EventsConfig,
+    TableConfig,
+    dotted,
+    load_config,
+)
 from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.data.events import events_of, numbers
 from genet_training.data.files import ENDINGS, locate
@@ -70,6 +78,13 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
         empty = next(filter(None, names.values()))
         raise DataError(f"{empty} holds no {'events' if names[columns.INTERACTIONS] else 'items'}")
     return Reading(dataset, notes, dotted(config.training))
+
+
+def may_hold_table(folder: Path, name: str) -> bool:
+    """Whether reading the folder could look into the folder of this name in it."""
+    tables = {key: one for key, one in load_config(folder) if isinstance(one, TableConfig)}
+    starts = ((*PurePath(one.file or key).parts, "*")[0] for key, one in tables.items())
+    return any(name == start or fnmatch(name.lower(), start.lower()) for start in starts)
 
 
 def _source_name(folder: Path, layout: columns.Layout, config: Config) -> str | None:
