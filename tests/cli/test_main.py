@@ -31,7 +31,7 @@ print(sorted({{"numpy", "polars", "torch", "faiss", "fastapi"}} & sys.modules.ke
 def test_a_missing_extra_is_named_in_one_line(arguments):
     done = python(f"""
 import sys
-sys.modules.update(polars=None, torch=None, fastexcel=None, matplotlib=None, jinja2=None, tqdm=None)
+sys.modules.update(torch=None, fastexcel=None, matplotlib=None, jinja2=None, tqdm=None)
 from genet_cli.main import main
 main({[*arguments, "--models", "m"]})
 """)
