@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from genet_core.inputs.hyperedges import EARTH_KM
-from genet_core.inputs.times import DAY, HOUR
-from genet_core.ranking.features.rows import FEATURES
+from genet_core.inputs.times import DAY, HOUR, MINUTE
+from genet_core.ranking.features.rows import FEATURES, columns
 from tests.core import worked
-from tests.core.worked import C, E, F, candidates
+from tests.core.worked import A, B, C, E, F, candidates
 
 # The liked events, newest first, are B, A, C, A, B. So each pair weighs:
 RECENT_B, RECENT_A = 1 + 0.7**4, 0.7 + 0.7**3
@@ -61,6 +61,11 @@ OF_C_AND_E = {
     "freshness": (1 / sqrt(4), 0),
     "hours_since": (log(24), 0),
     "same_hour": (sqrt(0.75 * 0.99**3), 0),
+    "weight_last": (log(2), 0),
+    "weight_top": (log(2), 0),
+    # The list is for an hour after the last event, so no session is under way.
+    "session_weight": (0, 0),
+    "same_time": (0, 0),
     # It came two steps after the earlier B, and one after the earlier A.
     "after_last": (sqrt(1 / 2**2), 0),
     "after_recent": (sqrt(1 / sqrt(2) + 0.7), 0),
@@ -115,6 +120,7 @@ OF_THE_PERSON = {
     "habit": 2 / 6,
     "mainstream": (3 + 1 + 4 + 0 + 1 + 3) / 6,
     "last_audience": 3,
+    "last_weight": log(1),
     "last_gap": log(1 + 10),
     "burst": log(2),
     "idle": log(1 + 3),
@@ -135,6 +141,16 @@ def test_a_weekly_habit_is_due_after_a_week(weeks, due):
     history = [(C, 1, (weeks + back) * 7 * DAY - HOUR) for back in (2, 1, 0)]
     row = dict(zip(FEATURES, candidates([C], history=history).features[0], strict=True))
     assert (row["now_due"], row["now_weekly"]) == pytest.approx((due, sqrt(1 + 0.99 + 0.99**2)))
+
+
+def test_a_session_tells_what_was_viewed_from_what_was_bought_together():
+    """C was bought yesterday. Just now it was carted and viewed, and A and B were bought."""
+    before_the_list = [(C, 4, DAY), (C, 2, 40 * MINUTE), (C, 1, 20 * MINUTE), (A, 4, 9), (B, 4, 9)]
+    history = [(item, weight, seconds - HOUR) for item, weight, seconds in before_the_list]
+    names = ["weight_last", "weight_top", "session_weight", "same_time", "last_weight"]
+    of_c, of_a = candidates([C, A], history=history).features[:, columns(names)].tolist()
+    assert of_c == pytest.approx([0, log(4), log(2), 0, log(4)])
+    assert of_a == pytest.approx([log(4), log(4), log(4), 1, log(4)])
 
 
 def test_a_surge_is_the_share_beyond_doubt_and_beyond_the_usual(monkeypatch):

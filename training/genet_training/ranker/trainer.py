@@ -34,6 +34,7 @@ _NOT_FOR_NEW = [
     *("sequence", "like_last", "taste", "trained"),
     *parameters(rhythms.pause),
     *parameters(person.leanings),
+    *parameters(person.intent),
     *parameters(person.pace),
     *parameters(person.sociability),
 ]

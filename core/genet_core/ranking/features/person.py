@@ -8,10 +8,9 @@ from genet_core.inputs.times import DAY, MINUTE
 from genet_core.model.histories import VISIT_WINDOW
 from genet_core.model.item_table import Stat, record_of
 from genet_core.ranking.features.context import Context
-from genet_core.ranking.features.habits import LONGEST_GAP
+from genet_core.ranking.features.habits import LONGEST_GAP, SESSION_GAP
 
 SUMMED_EVENTS = 100  # This many of the newest events describe the person.
-SESSION_GAP = 30 * MINUTE  # A pause this long ends a session.
 
 
 @inner
@@ -38,6 +37,14 @@ def leanings(context: Context, habit: Floats, mainstream: Floats, last_audience:
         seen[item] = 0
     habit[:], mainstream[:] = repeated, audience
     last_audience[:] = record_of(context.item_table, items[-1])[Stat.AUDIENCE]
+
+
+@inner
+def intent(context: Context, last_weight: Floats) -> None:
+    """The log of the weight of their newest event, if it was in favour of its item."""
+    weights = context.person.history.weights
+    if len(weights) and weights[-1] > 0:
+        last_weight[:] = np.log(weights[-1])
 
 
 @inner
