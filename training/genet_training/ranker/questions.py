@@ -20,6 +20,7 @@ NEWEST_EVENTS, NEWEST_SHARES = 2000, (0.1, 0.2)
 # The coming events are then up to so many, within a share of all events or a number, if larger.
 MOST_COMING, HORIZON_SHARE, HORIZON_EVENTS = 20, 0.01, 1000
 FIRST_FEW, FEWEST_FIRSTS = 2, 1000  # See `first_events`.
+EVENLY_WEIGHED = 100  # With times, up to this many questions of one person each count in full.
 CHECKED_ONE_IN = 7
 ASKED_IN_A_TAIL = 8  # `coming_events` asks at steps of one part in this many of a long tail.
 
@@ -148,9 +149,10 @@ def _draw(log: Log, events: Ints, most: int, random: np.random.Generator) -> Int
     return np.sort(events[np.argsort(random.exponential(size=len(events)) / share)[:most]])
 
 
-def _weights(people: Ints) -> Floats:
-    """Halfway between counting each person once and each question once."""
-    return 1 / np.sqrt(np.bincount(people)[people])
+def _weights(people: Ints, in_full: int = 1) -> Floats:
+    """Past `in_full` questions, halfway between counting a person once and each question once."""
+    weights: Floats = 1 / np.sqrt(np.maximum(np.bincount(people)[people] / in_full, 1))
+    return weights
 
 
 def _asked(
@@ -175,4 +177,5 @@ def _asked(
     answers = only(Ragged(coming.starts, coming.items), coming.weights > 0)
     asking = np.where(stranger | (tail[people] == log.lengths[people]), -1, people)
     when = log.times[ends], log.progress[ends]
-    return Questions(log, people, asking, starts, ends, answers, _weights(people), *when)
+    weights = _weights(people, EVENLY_WEIGHED if log.timed else 1)
+    return Questions(log, people, asking, starts, ends, answers, weights, *when)
