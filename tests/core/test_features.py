@@ -113,6 +113,10 @@ OF_C_AND_E = {
     "words_recent": (0, 0.6 * RECENT_B + 0.8 * RECENT_A),
     "words_all": (0, (0.6 * 2 + 0.8 * 2) / sqrt(6)),
     "via_words": (0, sqrt(0.6**2 * (0.5 * (1 + 0.9**4) + 0.1 * (0.9 + 0.9**3)))),
+    # Only E is new. Its neighbours C and B have the log audiences 4 and 3.
+    "words_nearest": (0, 0.6),
+    "words_mass": (0, sqrt(0.6**2 + 0.2**2)),
+    "words_audience": (0, (0.6**2 * 4 + 0.2**2 * 3) / (0.6**2 + 0.2**2)),
 }
 OF_THE_PERSON = {
     "length": log(1 + 6),

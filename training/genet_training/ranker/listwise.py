@@ -23,6 +23,9 @@ DECAY_LISTS, DECAYS = 4000, (0.3, 3.0)  # Weight decay is this number over the l
 # A penalty pulls each list's sum of exp(score) towards 1, so that scores compare between heads. It
 # is firmer for new items, whose lists are often so easy that nothing else holds their scores.
 ANCHOR, FIRM_ANCHOR = 0.01, 0.2
+# The heads of new items learn from few items, which the hidden layer would tell apart by their
+# exact features. So it gets those with uniform noise of up to this many standard deviations.
+NOISE = 0.85
 CHECK_EVERY, PATIENCE = 50, 5
 AVERAGING = 0.02  # Each step moves the running mean of the weights this share of the way.
 MASKED = -1e4  # a score that counts for nothing in a softmax
@@ -44,8 +47,11 @@ class Correction(nn.Module):
         nn.init.zeros_(self.second.weight)
         nn.init.zeros_(self.second.bias)
 
-    def forward(self, features: Tensor) -> Tensor:
-        scores: Tensor = features @ self.linear + self.second(self.first(features).relu_())[..., 0]
+    def forward(self, features: Tensor, noise: Tensor | None = None) -> Tensor:
+        noisy = features
+        if noise is not None:
+            noisy = torch.empty_like(features).uniform_(-1, 1).mul_(noise).add_(features)
+        scores: Tensor = features @ self.linear + self.second(self.first(noisy).relu_())[..., 0]
         return scores
 
 
@@ -76,13 +82,15 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
     targets, stands_for = run.tensor(examples.targets), run.tensor(examples.stands_for)
     level = float((start + stands_for).logsumexp(1).mean())
 
-    def judge(correction: Correction, lists: Tensor) -> tuple[Tensor, Tensor]:
-        scores = start[lists] - level + correction(features.index_select(0, lists))
+    def judge(
+        correction: Correction, lists: Tensor, noise: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        scores = start[lists] - level + correction(features.index_select(0, lists), noise)
         return listwise(scores, targets[lists], stands_for[lists])
 
-    anchor, decay = ANCHOR, float(np.clip(DECAY_LISTS / len(checked), *DECAYS))
+    anchor, decay, noise = ANCHOR, float(np.clip(DECAY_LISTS / len(checked), *DECAYS)), None
     if head in NEW_ITEM_HEADS.values():  # Their fixed rule is too poor to be pulled towards.
-        anchor, decay = FIRM_ANCHOR, DECAYS[0]
+        anchor, decay, noise = FIRM_ANCHOR, DECAYS[0], run.tensor(NOISE * (scale > 0))
     live = Correction(*ranker.first[head].shape).to(run.device)
     averaged, adam = copy.deepcopy(live), Adam(live.parameters(), RATE, decay)
     learnt, checks = np.flatnonzero(~checked), run.tensor(np.flatnonzero(checked))
@@ -95,7 +103,7 @@ def fit(ranker: Ranker, head: Head, examples: Examples, withheld: list[str], run
                 lowest, kept, waited = loss, copy.deepcopy(averaged), 0
             elif (waited := waited + 1) == PATIENCE:
                 break
-        error, sums = judge(live, run.tensor(run.random.choice(learnt, BATCH)))
+        error, sums = judge(live, run.tensor(run.random.choice(learnt, BATCH)), noise)
         adam.step(error + anchor * sums.square().mean(), 1 - step / (steps + 1))
         average(averaged, live, max(AVERAGING, 1 / (step + 1)))
     fold_into(ranker, head, kept, mean, scale, level)

@@ -5,6 +5,7 @@ import numpy as np
 from genet_core.compiled.arrays import Floats, Links
 from genet_core.compiled.decorators import inner
 from genet_core.model.histories import FAST_DECAY, History, newest_first
+from genet_core.model.item_table import Stat, record_of
 from genet_core.model.texts import Texts, neighbours_of, terms_of, unpacked
 from genet_core.ranking.features.context import Context
 from genet_core.retrieval.scratch import TERM_TALLIES
@@ -73,6 +74,31 @@ def through_neighbours(context: Context, via_words: Floats) -> None:
             total += cosine * cosine * tallies[neighbour]
         via_words[slot] = np.sqrt(total)
     _spread(context.counts.together, history, tallies, 0.0)
+
+
+@inner
+def neighbourhood(
+    context: Context, words_nearest: Floats, words_mass: Floats, words_audience: Floats
+) -> None:
+    """For a new item, how far its nearest trained texts can stand in for it, and how they fare.
+
+    These are the highest cosine, the root of the sum of the squared cosines, and the mean of the
+    log audiences, weighed by those squares.
+    """
+    item_table = context.item_table
+    for slot, item in enumerate(context.items):
+        if not record_of(item_table, item)[Stat.NEW]:
+            continue
+        mass = audience = np.float32(0)
+        for entry in neighbours_of(context.texts, item):
+            neighbour, cosine = unpacked(entry)
+            record = record_of(item_table, neighbour)
+            if not record[Stat.NEW]:
+                words_nearest[slot] = max(words_nearest[slot], cosine)
+                mass += cosine * cosine
+                audience += cosine * cosine * record[Stat.AUDIENCE]
+        if mass > 0:
+            words_mass[slot], words_audience[slot] = np.sqrt(mass), audience / mass
 
 
 @inner

@@ -56,6 +56,7 @@ FUNCTIONS = (
     rhythms.own_rhythms,
     likeness.cosines,
     likeness.through_neighbours,
+    likeness.neighbourhood,
 )
 FEATURES = tuple(name for function in FUNCTIONS for name in parameters(function))
 _WIDTH, _compute_each = len(FEATURES), unrolled(FUNCTIONS)
