@@ -15,6 +15,7 @@ from genet_core.retrieval.user_vectors import user_vectors
 from genet_training.assembly import Assembler
 from genet_training.data.corpus import index
 from genet_training.hypergraph.graph import build_hypergraph
+from genet_training.models.gru_training import LONGEST_SKIP, _skipping
 from genet_training.models.pretraining import pretrain
 from genet_training.optim import tensors
 from genet_training.optim.run import Run
@@ -73,3 +74,11 @@ def test_a_long_session_equals_torch_on_its_last_windows(trained, length, covere
     with torch.no_grad():
         inputs = network.item_vectors(tensor(items[-covered:])) * network.gain
         assert_allclose(gru_states[0, -model.dim :], array(network.gru(inputs)[1][0]), atol=1e-5)
+
+
+def test_a_skipped_target_is_a_slightly_later_event_of_the_same_person():
+    log = index(shop(60, 60)).log
+    events = np.arange(len(log))
+    targets = _skipping(log, events, 0.5, np.random.default_rng(0))
+    assert set(targets - events) == set(range(LONGEST_SKIP + 1))
+    assert (log.people[targets] == log.people).all()

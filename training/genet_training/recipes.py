@@ -61,9 +61,11 @@ class Sequence(FineTuning, frozen=True):
     window: PositiveInt = 50  # s of Eq. 12
     dropout: float = Field(default=0.3, ge=0, lt=1)
     # An item's own vector shrinks by this share each epoch, so rare items lean on their hyperedges.
-    id_decay: float = Field(default=0.25, ge=0, lt=1)
+    id_decay: float = Field(default=0.5, ge=0, lt=1)
+    # This share of the steps predicts one of the three events after the next, instead of the next.
+    skip_share: float = Field(default=0.3, ge=0, le=1)
     patience: PositiveInt | None = 2  # None: run every epoch, and start afresh on all events
-    refit_epochs: NonNegativeInt = 3
+    refit_epochs: NonNegativeInt = 6
     most_events: PositiveInt | None = 40_000_000  # over all epochs
 
 
@@ -111,7 +113,9 @@ RECIPES = {
         regions=100,
         pretraining=Pretraining(epochs=500, most_steps=None, learning_rate=0.0005),
         long_term=LongTerm(**_PAPER, content_steps=0),
-        sequence=Sequence(**_PAPER, dropout=0, id_decay=0, patience=None, most_events=None),
+        sequence=Sequence(
+            **_PAPER, dropout=0, id_decay=0, skip_share=0, patience=None, most_events=None
+        ),
         ranking=Ranking(enabled=False),
     ),
 }

@@ -22,6 +22,7 @@ from genet_training.optim.tensors import rows_of, tensor
 AVERAGED_EPOCHS = 1.5  # The shipped weights are a running mean over about this many epochs.
 LEAST_GAIN = 1.002  # An epoch counts as better if it raises the score by this factor.
 REFIT_SHARE = 0.5  # of `most_events`, that carrying on with every event may use
+LONGEST_SKIP = 3  # events, that `skip_share` passes over
 CHECKED_EVENTS, CHECKED_ITEMS, CHECKED_AT_ONCE = 6000, 4096, 8192
 TIE = 1e-6  # A rival must score more than this above the answer to rank before it.
 # A step updates every item, so a batch has at least one event for each this many items.
@@ -79,9 +80,9 @@ class GruTrainer:
         """Eq. 13, or the softmax, at every step of the windows."""
         run, objective = self._run, objective_of(self._run.recipe, self._settings)
         events, real = grid(windows)
-        targets = events[real] + 1
+        targets = _skipping(log, events[real] + 1, self._settings.skip_share, run.random)
         negatives = objective.negatives(log, log.people[targets], run.random)
-        vectors = _forward(self._network, log, events, real, negatives)
+        vectors = _forward(self._network, log, events, real, targets, negatives)
         return objective.loss(*vectors, run.tensor(np.sqrt(log.weights[targets])))
 
 
@@ -106,18 +107,29 @@ class _Check:
         for windows in self._batches:
             events, real = grid(windows)
             real &= self._held_out[events + 1]
-            users, answers, rivals = _forward(network, self._log, events, real, self._rivals)
+            users, answers, rivals = _forward(
+                network, self._log, events, real, events[real] + 1, self._rivals
+            )
             margins = (users @ rivals.T).sub_((users * answers).sum(1, keepdim=True) + TIE)
             total += float((1 / (margins.gt_(0).sum(1) + 2).log2()).sum())
         return total / self.events
 
 
+def _skipping(log: Log, events: Ints, share: float, random: np.random.Generator) -> Ints:
+    """The events, with that share of them replaced by a slightly later one of the same person."""
+    if not share:
+        return events
+    skips = random.integers(1, LONGEST_SKIP + 1, len(events)) * (random.random(len(events)) < share)
+    later: Ints = np.minimum(events + skips, log.starts[log.people[events] + 1] - 1)
+    return later
+
+
 def _forward(
-    network: GruNetwork, log: Log, events: Ints, real: Mask, others: Ints
+    network: GruNetwork, log: Log, events: Ints, real: Mask, targets: Ints, others: Ints
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The user vector after each real event, the next event's item vector, and the others'."""
+    """The user vector after each real event, its target's item vector, and the others'."""
     placed = partial(tensor, device=network.ids.device)
-    items = np.concatenate([log.items[events].ravel(), log.items[events[real] + 1], others])
+    items = np.concatenate([log.items[events].ravel(), log.items[targets], others])
     distinct, places = np.unique(items, return_inverse=True)
     vectors = rows_of(network.item_vectors(placed(distinct)), placed(places))
     inputs, following, rest = vectors.tensor_split([events.size, len(items) - len(others)])
