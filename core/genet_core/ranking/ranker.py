@@ -107,15 +107,17 @@ def scored_for_one(
 def _apply(ranker: Ranker, head: int, given: Floats) -> Floats:
     linear, bias, second = ranker.linear[head], ranker.bias[head], ranker.second[head]
     lowest, highest = ranker.bounds[head, 0], ranker.bounds[head, 1]
-    rows = np.empty(given.shape, np.float32)
-    for row in range(len(rows)):
-        for column in range(len(linear)):
-            rows[row, column] = min(max(given[row, column], lowest[column]), highest[column])
-    hidden, scores = rows @ ranker.first[head], np.empty(len(rows), np.float32)
+    rows, scores = np.empty(given.shape, np.float32), np.empty(len(given), np.float32)
     for row in range(len(rows)):
         score = ranker.offset[head]
         for column in range(len(linear)):
-            score += rows[row, column] * linear[column]
+            value = min(max(given[row, column], lowest[column]), highest[column])
+            rows[row, column] = value
+            score += value * linear[column]
+        scores[row] = score
+    hidden = rows @ ranker.first[head]
+    for row in range(len(rows)):
+        score = scores[row]
         for unit in range(len(bias)):
             score += max(hidden[row, unit] + bias[unit], np.float32(0)) * second[unit]
         scores[row] = score
