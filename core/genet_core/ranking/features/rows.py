@@ -37,6 +37,7 @@ FUNCTIONS = (
     covisitation.links_from_history,
     overlap.shared_hyperedges,
     habits.own_visits,
+    habits.this_session,
     habits.routines,
     places.distances,
     social.of_friends,
@@ -46,6 +47,7 @@ FUNCTIONS = (
     popularity.at_last_event,
     person.experience,
     person.leanings,
+    person.intent,
     person.pace,
     person.sociability,
     present.live_counts,
@@ -54,6 +56,7 @@ FUNCTIONS = (
     rhythms.own_rhythms,
     likeness.cosines,
     likeness.through_neighbours,
+    likeness.neighbourhood,
 )
 FEATURES = tuple(name for function in FUNCTIONS for name in parameters(function))
 _WIDTH, _compute_each = len(FEATURES), unrolled(FUNCTIONS)
