@@ -46,6 +46,7 @@ def command(
 
     from genet_cli.live_state import move_to_archive, sent_to_service
     from genet_core.registry.versions import Versions
+    from genet_training.data.weighing import Weighing
     from genet_training.merging import merged
 
     started, versions = time.monotonic(), Versions(models)
@@ -54,8 +55,9 @@ def command(
         archived = move_to_archive(keeper) if keeper else None
     sent = sent_to_service(versions, archived)
     dataset, recipe = read_inputs(data, kinds=sent.kinds, **how)
-    filed = len(dataset.events)
+    filed = None
     if archived:
+        filed = len(Weighing(dataset).counted)
         dataset, notes = merged(dataset, sent)
         click.echo("\n".join(notes))
     candidate = _train(dataset, recipe, filed)
@@ -74,7 +76,7 @@ def command(
         sys.exit(REFUSED)
 
 
-def _train(dataset: Dataset, recipe: Recipe, filed: int) -> Candidate:
+def _train(dataset: Dataset, recipe: Recipe, filed: int | None) -> Candidate:
     """Importing torch takes seconds, which a mistake in the input should not have to wait for."""
     from genet_training.pipeline import train
 

@@ -77,7 +77,8 @@ def _series(name: object, column: Any) -> pl.Series:
 def _run(arguments: list[str], variables: Mapping[str, str], quiet: bool) -> tuple[int, str]:
     """Run `genet`, and show its output as it comes. Gives its exit status and that output."""
     command = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "genet_cli", *arguments]
-    output, environment = [], {**os.environ, "GENET_NO_PROMOTE": "0", **variables}
+    output, environment = [], {**os.environ, **variables}
+    environment.pop("GENET_NO_PROMOTE", None)
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment
     ) as child:

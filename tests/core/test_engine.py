@@ -7,6 +7,7 @@ import pytest
 from genet_core.catalogue.live_counts import Signals
 from genet_core.compiled.vocabulary import Vocabulary
 from genet_core.engine import Engine
+from genet_core.model.item_table import Stat
 from genet_core.query import Event, Query
 from genet_core.retrieval.search import exact_searches
 from genet_core.retrieval.user_vectors import sample_queries
@@ -238,3 +239,10 @@ def test_ids_are_opaque():
     vocabulary = Vocabulary.of(ids)
     assert vocabulary.rows([*ids, "07", ""]).tolist() == [*range(len(ids)), -1, -1]
     assert vocabulary.ids(np.arange(len(ids))) == ids
+
+
+def test_a_posted_item_is_as_old_as_its_date_of_release(engine):
+    engine.catalogue.put("dated", {"expires": "2031-01-01", "published_at": "1970-04-11"})
+    engine.catalogue.put("undated", {"expires": "2031-01-01"})
+    records = engine.catalogue.records(engine.catalogue.rows(["dated", "undated"]))
+    assert records[:, Stat.RELEASED].tolist() == [100, 0]

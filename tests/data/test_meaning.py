@@ -4,10 +4,12 @@ import time
 from itertools import pairwise
 from random import Random
 
+import polars as pl
 import pytest
 
 from genet_core.errors import DataError
 from genet_training.data.corpus import index
+from genet_training.data.dataset import EVENTS, Dataset
 from genet_training.data.soundness import require_sound
 from genet_training.data.survey import facts
 from genet_training.data.weighing import Weighing, standing
@@ -49,6 +51,13 @@ def test_an_item_that_every_buyer_returned_has_no_likes(sound):
     }  # fmt: skip
     assert counted(dataset) == (90, 30)
     assert set(standing(dataset).events["item_id"]) == {"i0", "i1", "i2"}
+
+
+@pytest.mark.parametrize("event_type", ["tap", "dislike", "refund"])
+def test_nothing_sent_on_day_one_stops_a_training(event_type):
+    sent = pl.DataFrame([{"user_id": "u", "item_id": "a", "event_type": event_type}], EVENTS)
+    corpus = index(Dataset(sent.with_columns(anonymous=False), pl.DataFrame({"item_id": ["a"]})))
+    assert (len(corpus.log), corpus.item_ids) == (0, ["a"])
 
 
 def test_a_return_cancels_only_its_own_users_purchase(sound):
@@ -110,7 +119,7 @@ def test_other_labels_are_no_verdict(sound):
     [
         ("rating", [0, 0, 1], r"columns\.label"),
         ("event", ["dislike", "refund", "view"], r"20 of 30 .* against.*event_weights"),
-        ("event", ["impression"] * 3, "no event counts"),
+        ("event", ["impression"] * 3, "no event in favour"),
     ],
 )
 def test_a_file_with_little_in_favour_is_refused(sound, name, values, message):

@@ -140,7 +140,7 @@ def test_a_dislike_lowers_what_follows_it_even_if_people_went_on_to_that():
 
 
 def test_nothing_but_dislikes_is_refused():
-    with pytest.raises(DataError, match="nothing to learn"):
+    with pytest.raises(DataError, match="no event in favour"):
         trained(Dataset(events([("u", "a", "dislike")])))
 
 

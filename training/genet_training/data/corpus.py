@@ -39,8 +39,12 @@ def index(dataset: Dataset) -> Corpus:
     feedback = feedback_of(dataset)
     events = dataset.events.with_columns(weight=net_weights(dataset.events, feedback))
     events = events.filter(pl.col("weight") != 0)
-    if len(dataset.events) and not (events["weight"] > 0).any():
-        raise DataError("interactions has no event in favour of an item; there is nothing to learn")
+    if not (events["weight"] > 0).any():
+        if len(dataset.events) and dataset.items.is_empty():
+            raise DataError(
+                "there is no event in favour of an item, and no items table to learn from"
+            )
+        events = events.clear()  # What was sent on day one must not stop the next training.
     social, named = dataset.social, events.filter(~pl.col("anonymous"))["user_id"]
     described = _ids(dataset.users, dataset.user_edits)
     users = _distinct(named, described, social["user_id"], social["friend_id"])

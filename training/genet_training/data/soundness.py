@@ -46,10 +46,12 @@ def _unknown_types(weighing: Weighing) -> Iterator[str]:
 
 
 def _nothing_in_favour(weighing: Weighing) -> Iterator[str]:
-    if len(weighing.dataset.events) and weighing.counted.is_empty() and not weighing.unknown:
+    """Where enough events count, `_mostly_against` has the likelier cause."""
+    counted, known = weighing.counted, len(weighing.dataset.events) and not weighing.unknown
+    if known and len(counted) < FEWEST_EVENTS and counted["against"].all():
         yield (
-            "no event counts for or against its item; export what people did too, or give the "
-            f"types a weight under [event_weights] in {FILE_NAME}"
+            "interactions has no event in favour of an item; export what people chose too, or give "
+            f"the types a weight under [event_weights] in {FILE_NAME}"
         )
 
 
