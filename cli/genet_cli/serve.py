@@ -1,11 +1,15 @@
 """`genet serve`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 KEY_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+# A worker has one core. NumPy reads these when it is first imported, and would spin on the others.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @click.command("serve")
@@ -43,6 +47,7 @@ KEY_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--access-log/--no-access-log", default=True, help="Log a line for each request.")
 def command(api_key_file: Path | None, **options: Any) -> None:
     """Serve the current version over HTTP, and follow it when it changes."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     from genet_service.http.server import serve
     from genet_service.settings import Settings
 

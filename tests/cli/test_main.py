@@ -5,7 +5,7 @@ import pytest
 
 from genet_cli.main import COMMANDS
 from genet_core.registry.versions import Versions
-from tests.cli.running import genet, refusal
+from tests.cli.running import environment, genet, refusal
 from tests.publishing import publish
 
 
@@ -91,3 +91,17 @@ def pretend(): platform.system, platform.machine = lambda: {system!r}, lambda: {
 """)
     assert done.returncode == 1
     assert f"for {system} on {machine}: run it {way}" in done.stderr.splitlines()[-1]
+
+
+def test_serving_limits_blas_to_one_thread_before_numpy_starts_its_own():
+    code = """
+import os, sys
+def spy(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        os._exit(int(os.environ["OPENBLAS_NUM_THREADS"]) + 40)
+sys.addaudithook(spy)
+from genet_cli.main import main
+main(["serve", "--models", "absent"])
+"""
+    done = subprocess.run([sys.executable, "-c", code], env=environment(OPENBLAS_NUM_THREADS="2"))
+    assert done.returncode == 41

@@ -19,7 +19,6 @@ from genet_service.telemetry import logs
 
 GRACE = 20  # seconds that requests in flight get to finish, after a signal to stop
 SILENCE_ALLOWED = 120  # seconds; a worker that loads a large model must not be taken for hung
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +32,12 @@ class Supervisor(Multiprocess):
 
 
 def serve(settings: Settings) -> None:
-    """Call it before NumPy or prometheus-client is imported: both read variables set here."""
+    """Call it before prometheus-client is imported, which reads a variable set here."""
     settings.check_keys()
     logging.config.dictConfig(logs.CONFIG)
     _check_state(settings)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn passes it on once it is done.
     with tempfile.TemporaryDirectory(prefix="genet-metrics-") as metrics_folder:
-        os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         os.environ[SETTINGS_VARIABLE] = settings.model_dump_json()
         log.info("starting at http://%s:%d", settings.host, settings.port)
