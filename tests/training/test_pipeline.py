@@ -173,3 +173,21 @@ def test_only_a_clear_loss_refuses_a_model():
 def test_a_wrong_setting_is_named(changes, message):
     with pytest.raises(DataError, match=message):
         configured("default", changes)
+
+
+def test_an_item_that_every_buyer_returned_is_last_for_everyone_else():
+    """Choices are random here, so what the ranker learns of popularity may point either way."""
+    random = np.random.default_rng(0)
+    rows = [
+        (f"u{n}", f"i{item}", "purchase")
+        for n in range(120)
+        for item in random.permutation(40)[:10]
+    ]
+    rows += [(f"u{n}", "lemon", kind) for n in range(0, 120, 2) for kind in ("purchase", "return")]
+    engine = Engine(
+        train(Dataset(events(rows)), configured("default", QUICK), progress=False).model
+    )
+    queries = [
+        Query(route, f"u{n}", k=41) for n in range(1, 120, 2) for route in ("next", "recommend")
+    ]
+    assert {listing.item_ids[-1] for listing in engine.answer(queries)} == {"lemon"}

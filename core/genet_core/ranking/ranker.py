@@ -9,6 +9,9 @@ from genet_core.ranking.features.rows import FEATURES, TRIED
 
 TIE_BREAK = 1e-4  # keeps lowered scores apart
 _SURGE = FEATURES.index("surge")
+_APPROVAL = FEATURES.index("approval")
+# An item's approval is below this only if most of its people, and several, were against it.
+REJECTED_BELOW, REJECTION_PENALTY = -1.0, 5.0
 _HEAD_FOR_NEW = np.array([NEW_ITEM_HEADS.get(head, head) for head in Head], np.int64)
 
 
@@ -29,6 +32,7 @@ def ranked(
     bounds, places = np.zeros(len(starts), np.int64), np.empty(len(scores), np.int32)
     for person in range(len(k)):
         start, end = starts[person], starts[person + 1]
+        _sink_rejected(scores[start:end], features[start:end])
         _space_out(scores[start:end], limited[start:end], spacing)
         _lift_surges(scores[start:end], features[start:end], ranker.surge[heads[person]])
         chosen = best(scores[start:end], k[person])
@@ -63,6 +67,13 @@ def scored(
         for row in range(len(rows)):
             scores[start + row] = own[row] + share * (blended[row] - own[row])
     return scores, limited
+
+
+@inner
+def _sink_rejected(scores: Floats, rows: Floats) -> None:
+    """Lower scores in place. Such items are too rare among its examples for a ranker to learn."""
+    for place in range(len(scores)):
+        scores[place] -= REJECTION_PENALTY * max(REJECTED_BELOW - rows[place, _APPROVAL], 0)
 
 
 @inner
