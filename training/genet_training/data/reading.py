@@ -83,8 +83,13 @@ def read(folder: Path, settled: Mapping[Side, Mapping[str, Kind]] = {}) -> Readi
 def may_hold_table(folder: Path, name: str) -> bool:
     """Whether reading the folder could look into the folder of this name in it."""
     tables = {key: one for key, one in load_config(folder) if isinstance(one, TableConfig)}
-    starts = ((*PurePath(one.file or key).parts, "*")[0] for key, one in tables.items())
+    starts = (_first_step(one.file or key) for key, one in tables.items())
     return any(name == start or fnmatch(name.lower(), start.lower()) for start in starts)
+
+
+def _first_step(pattern: str) -> str:
+    """The entry of the data folder, or the glob of them, that a table lies in. "." is all."""
+    return (*PurePath(pattern).parts, "*")[0]
 
 
 def _source_name(folder: Path, layout: columns.Layout, config: Config) -> str | None:
@@ -93,7 +98,7 @@ def _source_name(folder: Path, layout: columns.Layout, config: Config) -> str | 
 
 
 def _unused_files(folder: Path, names: dict[columns.Layout, str | None]) -> list[str]:
-    used = [(*PurePath(name).parts, "*")[0] for name in names.values() if name]
+    used = [_first_step(name) for name in names.values() if name]
     others = sorted(
         path.name
         for path in folder.iterdir()
